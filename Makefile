@@ -1,0 +1,4 @@
+VENV := .venv
+BIN := $(VENV)/bin
+
+include infra/stack.mk

@@ -1,0 +1,1 @@
+"""The four services, their adapters and the command line."""

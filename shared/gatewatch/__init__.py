@@ -1,0 +1,1 @@
+"""Spots fare evasion at metro gates from depth-camera skeletons."""

@@ -1,0 +1,1 @@
+"""The optional sections of the site file."""

@@ -1,0 +1,1 @@
+"""Networks, data sets, the simulator, training and evaluation."""
