@@ -1,7 +1,6 @@
 """The site file: one station's cameras, gates and settings."""
 
 import math
-from collections import Counter
 from os import PathLike
 from typing import Self
 
@@ -70,13 +69,8 @@ class Site(Section):
 
     @model_validator(mode="after")
     def _ids_are_sound(self) -> Self:
-        for section, items in (("cameras", self.cameras), ("gates", self.gates)):
-            uses = Counter[str]()
-            for index, item in enumerate(items):
-                uses[item.id] += 1
-                if uses[item.id] > 1:
-                    raise SettingError((section, index, "id"), f"{item.id!r} is used twice")
-        cameras = {camera.id for camera in self.cameras}
+        cameras = _distinct("cameras", [camera.id for camera in self.cameras])
+        _distinct("gates", [gate.id for gate in self.gates])
         for index, gate in enumerate(self.gates):
             if gate.camera not in cameras:
                 raise SettingError(("gates", index, "camera"), f"there is no camera {gate.camera!r}")
@@ -90,6 +84,15 @@ class Site(Section):
 
     def gates_of(self, camera_id: str) -> tuple[Gate, ...]:
         return tuple(gate for gate in self.gates if gate.camera == camera_id)
+
+
+def _distinct(section: str, ids: list[str]) -> set[str]:
+    seen = set()
+    for index, name in enumerate(ids):
+        if name in seen:
+            raise SettingError((section, index, "id"), f"{name!r} is used twice")
+        seen.add(name)
+    return seen
 
 
 def load_site(path: str | PathLike[str]) -> Site:

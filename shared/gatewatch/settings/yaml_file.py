@@ -38,7 +38,7 @@ def load_yaml(path: str | PathLike[str], model: type[Model]) -> Model:
         if not isinstance(root, yaml.MappingNode):
             raise InputError(path, f"expected YAML keys such as {next(iter(model.model_fields))}")
         _check_shape(path, root)
-        return model.model_validate(loader.construct_document(root))  # type: ignore[no-untyped-call]
+        return model.model_validate(loader.construct_document(root))
     except OSError as error:
         raise InputError(path, error.strerror or str(error)) from error
     except ValidationError as error:
