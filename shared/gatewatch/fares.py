@@ -1,0 +1,57 @@
+"""One gate's fares, matched to the people who went in."""
+
+import math
+from bisect import bisect_left, bisect_right, insort
+from dataclasses import dataclass, field
+from typing import Literal
+
+CLOCK_SLACK = 0.3
+"""A fare stamped this long after a crossing may yet be that person's, so nobody is accused."""
+MAX_FARES = 10_000
+"""Held for one gate. Fares wait here while the verdicts lag behind them; this is hours of traffic."""
+
+Payment = Literal["paid", "doubtful", "missing"]
+
+
+@dataclass(slots=True)
+class Ledger:
+    """Gives each passage the oldest fare still good, which leaves the fewest people without one."""
+
+    unused: list[float] = field(default_factory=list)
+    """The times of fares, in order."""
+    spent: list[tuple[float, float]] = field(default_factory=list)
+    """Recent (fare, crossing) pairs."""
+    overflowed_until: float = -math.inf
+    misses_in_a_row: int = 0
+
+    def add(self, time: float) -> None:
+        insort(self.unused, time)
+        if len(self.unused) > MAX_FARES:
+            self.overflowed_until = max(self.overflowed_until, self.unused.pop(0))
+
+    def check(self, crossing: float, validity: float) -> Payment:
+        """What `spend` would find, changing nothing."""
+        if self._good_fare(crossing, validity) is not None:
+            return "paid"
+        just_after = bisect_right(self.unused, crossing + CLOCK_SLACK) > bisect_right(self.unused, crossing)
+        # Someone behind was confirmed first and took the fare that was waiting for this person.
+        overtaken = any(0 <= crossing - fare <= validity and later > crossing for fare, later in self.spent)
+        forgotten = crossing - validity <= self.overflowed_until
+        return "doubtful" if just_after or overtaken or forgotten else "missing"
+
+    def spend(self, crossing: float, validity: float) -> None:
+        if (index := self._good_fare(crossing, validity)) is not None:
+            self.spent.append((self.unused.pop(index), crossing))
+            self.misses_in_a_row = 0
+
+    def behind_payer(self, crossing: float) -> float:
+        """Seconds since someone who paid went through; infinite if nobody did lately."""
+        return min((crossing - paid for _, paid in self.spent if paid <= crossing), default=math.inf)
+
+    def forget(self, before: float) -> None:
+        del self.unused[: bisect_left(self.unused, before)]
+        self.spent = [pair for pair in self.spent if pair[1] >= before]
+
+    def _good_fare(self, crossing: float, validity: float) -> int | None:
+        index = bisect_left(self.unused, crossing - validity)
+        return index if index < len(self.unused) and self.unused[index] <= crossing else None

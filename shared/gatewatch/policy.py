@@ -1,0 +1,213 @@
+"""The last stage: verdicts and fares in, rulings out. When unsure it stays silent, and says why."""
+
+import math
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Self
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from gatewatch.errors import GatewatchError
+from gatewatch.events import AlertKind, Fare, Fault, GateMode, Ruling, Verdict
+from gatewatch.exemptions import exemption, is_child
+from gatewatch.fares import CLOCK_SLACK, Ledger
+from gatewatch.site import Site
+
+PROOF_WAIT = 6.0
+"""Seconds that an `unpaid` alert waits for the fare feed to show that it is still alive."""
+MAX_MISSES = 3
+"""With this many adults in a row and no fare, the gate is more likely open or broken than robbed."""
+
+_LEDGER_MEMORY = 120.0
+
+
+@dataclass(slots=True)
+class _State:
+    __pydantic_config__ = ConfigDict(ser_json_inf_nan="constants")
+
+    has_fares: bool
+    version: int = 1
+    now: float = -math.inf
+    first_tick: float = math.inf
+    feed_alive: list[tuple[float, float]] = field(default_factory=list)
+    """The latest spans of time in which the fare feed was never silent for long."""
+    suspect_since: float = math.inf
+    """The first crossing without a fare that no sign of life from the feed has followed."""
+    ledgers: dict[str, Ledger] = field(default_factory=dict)
+    waiting: dict[str, deque[Verdict]] = field(default_factory=dict)
+    modes: dict[str, GateMode] = field(default_factory=dict)
+
+
+class Policy:
+    """One station's rules. Event time alone drives it."""
+
+    def __init__(self, site: Site, fares: bool) -> None:
+        """`fares` says whether the station has a fare feed at all."""
+        self._site, self._settings = site, site.policy
+        self._barriers = defaultdict(float, {gate.id: gate.barrier_height for gate in site.gates})
+        self._state = _State(has_fares=fares)
+
+    def add_fare(self, fare: Fare) -> None:
+        self._ledger(fare.gate).add(fare.time)
+        self.heartbeat(fare.time)
+
+    def heartbeat(self, time: float) -> None:
+        """The fare feed was alive at `time`."""
+        spans = self._state.feed_alive
+        if not spans or time - spans[-1][1] > self._settings.fare_silence:
+            spans.append((time, time))
+            del spans[:-1000]
+        elif time > spans[-1][1]:
+            spans[-1] = (spans[-1][0], time)
+
+    def set_mode(self, gate: str, mode: GateMode) -> None:
+        self._state.modes[gate] = mode
+        self._ledger(gate).misses_in_a_row = 0
+
+    def add_verdict(self, verdict: Verdict) -> list[Ruling]:
+        """Rule at once on all that needs no fare. The rest waits, in order, for its gate's fares."""
+        passage = verdict.passage
+        if verdict.behaviour != "normal":
+            ruling = self._rule(verdict, verdict.behaviour, self._describe(verdict))
+            # If it may have been an ordinary passage, a fare that is waiting stays for whoever is next.
+            return [ruling]
+        if passage.direction == "out" or not self._state.has_fares:
+            return [Ruling(verdict)]
+        self._state.waiting.setdefault(passage.gate, deque()).append(verdict)
+        return self._settle(passage.gate, self._state.now)
+
+    def advance(self, now: float) -> list[Ruling]:
+        """Every fare that has arrived by `now` has been added."""
+        state = self._state
+        state.now, state.first_tick = max(state.now, now), min(state.first_tick, now)
+        return [ruling for gate in list(state.waiting) for ruling in self._settle(gate, state.now)]
+
+    def flush(self) -> list[Ruling]:
+        """Rule on all that is waiting, because no more fares will come."""
+        return [ruling for gate in list(self._state.waiting) for ruling in self._settle(gate, math.inf)]
+
+    @property
+    def faults(self) -> list[Fault]:
+        state = self._state
+        heard = self._last_heard()
+        quiet = state.now - (heard if state.feed_alive else state.first_tick)
+        if state.has_fares and (
+            quiet > self._settings.fare_silence or heard < state.suspect_since < math.inf
+        ):
+            reason = f"No fare or heartbeat for {quiet:.0f} s; tailgate and unpaid alerts are off."
+            return [Fault("fare_feed_silent", self._site.station, reason)]
+        return [
+            Fault("gate_without_fares", gate, _gate_without_fares(ledger))
+            for gate, ledger in state.ledgers.items()
+            if ledger.misses_in_a_row >= MAX_MISSES
+        ]
+
+    def _settle(self, gate: str, now: float) -> list[Ruling]:
+        queue, rulings = self._state.waiting[gate], []
+        while queue and (ruling := self._match_fare(queue[0], now)):
+            queue.popleft()
+            rulings.append(ruling)
+            self._ledger(gate).forget(ruling.passage.time - _LEDGER_MEMORY)
+        if not queue:
+            del self._state.waiting[gate]
+        return rulings
+
+    def _match_fare(self, verdict: Verdict, now: float) -> Ruling | None:
+        """None while it is too early to tell."""
+        settings, time, ledger = self._settings, verdict.passage.time, self._ledger(verdict.passage.gate)
+        payment = ledger.check(time, settings.fare_validity)
+        if payment == "paid":
+            # A child who runs ahead must not use up the fare of the adult behind.
+            if not is_child(verdict, self._site):
+                ledger.spend(time, settings.fare_validity)
+            return Ruling(verdict)
+        if now < time + max(settings.fare_lateness, CLOCK_SLACK):
+            return None
+        alert: AlertKind = "unpaid"
+        reason = f"No fare at this gate in the {settings.fare_validity:g} s before the crossing."
+        if (gap := ledger.behind_payer(time)) <= settings.tailgate_gap:
+            alert, reason = "tailgate", f"No fare, {gap:.1f} s behind someone who paid."
+        if (ruling := self._rule(verdict, alert, reason)).withheld:
+            return ruling
+        if payment == "doubtful":
+            return Ruling(
+                verdict, withheld=alert, reason="A fare close to the crossing may be this person's."
+            )
+        # A tailgater's leader has just shown that the feed works.
+        if alert == "unpaid":
+            if self._last_heard() < time and now < time + PROOF_WAIT:
+                return None
+            if self._feed_was_dead(time):
+                return Ruling(verdict, withheld=alert, reason="The fare feed is silent.")
+        ledger.misses_in_a_row += 1
+        if ledger.misses_in_a_row >= MAX_MISSES:
+            return Ruling(verdict, withheld=alert, reason=_gate_without_fares(ledger))
+        return ruling
+
+    def _feed_was_dead(self, time: float) -> bool:
+        state, heard = self._state, self._last_heard()
+        if heard >= time:
+            return not any(start - PROOF_WAIT <= time <= end for start, end in state.feed_alive)
+        # Nothing heard since. One such person is a quiet station; two are a feed that has just died.
+        fareless = sum(
+            waiting.passage.time > heard and not is_child(waiting, self._site)
+            for queue in state.waiting.values()
+            for waiting in queue
+        )
+        if (
+            heard < state.suspect_since < math.inf
+            or fareless > 1
+            or time - heard > self._settings.fare_silence
+        ):
+            state.suspect_since = time
+            return True
+        return False
+
+    def _rule(self, verdict: Verdict, alert: AlertKind, reason: str) -> Ruling:
+        mode = self._state.modes.get(verdict.passage.gate, "normal")
+        if excuse := exemption(alert, verdict, self._site, mode):
+            return Ruling(verdict, withheld=alert, reason=excuse)
+        return Ruling(verdict, alert=alert, reason=reason)
+
+    def _describe(self, verdict: Verdict) -> str:
+        measures, barrier = verdict.passage.measures, self._barriers[verdict.passage.gate]
+        way, part, height = (
+            ("over", "hips as high as", measures.pelvis_height)
+            if verdict.behaviour == "jump_over"
+            else ("under", "head as low as", measures.head_height)
+        )
+        return f"Went {way} the {barrier:.2f} m barrier" + (
+            "." if height is None else f", {part} {height:.2f} m."
+        )
+
+    def _last_heard(self) -> float:
+        return self._state.feed_alive[-1][1] if self._state.feed_alive else -math.inf
+
+    def _ledger(self, gate: str) -> Ledger:
+        return self._state.ledgers.setdefault(gate, Ledger())
+
+    def snapshot(self) -> bytes:
+        """All state, for `restore`."""
+        return _codec().dump_json(self._state)
+
+    @classmethod
+    def restore(cls, site: Site, snapshot: bytes) -> Self:
+        try:
+            state = _codec().validate_json(snapshot)
+        except ValidationError as error:
+            raise GatewatchError(
+                f"the policy's saved state is damaged: {error.errors()[0]['msg']}"
+            ) from error
+        self = cls(site, state.has_fares)
+        self._state = state
+        return self
+
+
+def _gate_without_fares(ledger: Ledger) -> str:
+    return f"{ledger.misses_in_a_row} people in a row had no fare: the gate may be open or its reader dead."
+
+
+@cache
+def _codec() -> TypeAdapter[_State]:
+    return TypeAdapter(_State)
