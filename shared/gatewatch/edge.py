@@ -1,4 +1,4 @@
-"""Shrinks infrared on the camera's host, so that the raw picture, and everyone far from a gate, stays there."""
+"""Shrinks infrared on the camera's host, where the raw picture and everyone far from a gate stay."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ MARGIN = 24  # Pixels round the joints: FUSION's 20, and a little for movement.
 
 
 class InfraredEncoder:
-    """One camera's infrared. Ask `subjects` of every frame; fetch and `encode` a picture only if it has any."""
+    """One camera's infrared. Ask for each frame's `subjects`; `encode` a picture only if there are any."""
 
     def __init__(self, gates: Sequence[Gate], settings: InfraredSettings, rendered: bool = False) -> None:
         self._settings, self._rendered = settings, rendered

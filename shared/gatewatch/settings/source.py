@@ -8,6 +8,20 @@ from pydantic import Field
 from gatewatch.settings.section import Name, Section
 
 
+class IngestSettings(Section):
+    speed: float = Field(1, gt=0, le=1e6, description="Seconds of a recording played in a second.")
+    clock: Literal["now", "recording"] = Field(
+        "now", description="Whether recordings are moved to the present or keep their own times."
+    )
+    pack: float = Field(0.1, ge=0.02, le=1, description="Seconds of frames in one message.")
+    buffer_megabytes: float = Field(256, gt=0, le=65_536, description="Held through a broker outage.")
+    state: Path = Field(Path("gatewatch-data"), description="The folder that remembers how far play has got.")
+    host: str = Field("127.0.0.1", description="Where network sources connect.")
+    port: int = Field(8765, ge=1, le=65_535)
+    certificate: Path | None = Field(None, description="PEM, with its key; turns ws:// into wss://.")
+    plaintext: bool = Field(False, description="Allow ws:// beyond loopback, as behind a TLS proxy.")
+
+
 class InfraredSettings(Section):
     rate: float = Field(10, ge=0, le=30, description="Pictures a second near a gate; 0 sends none.")
     white: int = Field(1000, ge=1, le=65_535, description="The 16-bit reading that is shown as white.")
@@ -20,11 +34,8 @@ class _Source(Section):
 
 
 class ReplaySettings(_Source):
-    speed: float = Field(1, gt=0, le=1e6, description="Seconds of recording played in a second.")
     loop: bool = False
-    start: float | None = Field(
-        None, description="The event time of the first frame. By default, the time at which play began."
-    )
+    skip: float = Field(0, ge=0, le=1e6, description="Seconds into the recording at which to begin.")
 
 
 class RecordingSettings(ReplaySettings):

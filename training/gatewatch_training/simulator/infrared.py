@@ -69,7 +69,7 @@ class InfraredView:
         return local
 
     def render(self, joints: Floats, clothes: Floats, rng: np.random.Generator) -> Image:
-        """16-bit readings of `[bodies, joints, 3]`, given `[bodies, 3]` reflectances of skin, top, trousers."""
+        """Readings of `[bodies, joints, 3]`, given `[bodies, 3]` reflectances of skin, top and trousers."""
         light = self._scenery.copy()
         self._draw_bodies(light, joints, clothes)
         light = cv2.blur(light, (2, 2)) * self._vignette
