@@ -11,7 +11,7 @@ from gatewatch.settings.alerting import AlertSettings
 from gatewatch.settings.policy import PolicySettings
 from gatewatch.settings.reading import ReadingSettings
 from gatewatch.settings.section import Name, Section
-from gatewatch.settings.source import SourceSettings
+from gatewatch.settings.source import IngestSettings, SourceSettings
 from gatewatch.settings.stream import StreamSettings
 from gatewatch.settings.yaml_file import SettingError, load_yaml
 
@@ -64,6 +64,7 @@ class Site(Section):
     cameras: tuple[Camera, ...] = Field(min_length=1, max_length=MAX_CAMERAS)
     gates: tuple[Gate, ...] = Field(min_length=1, max_length=MAX_GATES)
     policy: PolicySettings = Field(default_factory=PolicySettings)
+    ingest: IngestSettings = Field(default_factory=IngestSettings)
     stream: StreamSettings = Field(default_factory=StreamSettings)
     alerts: AlertSettings = Field(default_factory=AlertSettings)
 

@@ -81,7 +81,7 @@ class Track:
         share = min(max((dx * ax + dy * ay) / (ahead * ahead + 1e-9), 0.3), 1.2)
         miss = math.hypot(dx - share * ax, dy - share * ay) + 0.2 * abs(1 - share) * ahead
         resized = abs(row.trunk - last.trunk)
-        return miss / (0.3 + 0.7 * gap + 0.3 * ahead) + (3 * (resized - 0.08) if resized > 0.08 else 0)
+        return miss / (0.3 + 0.35 * gap + 0.2 * ahead) + (3 * (resized - 0.08) if resized > 0.08 else 0)
 
     def saved(self) -> list[Any]:
         joints = np.array([row.joints for row in self.rows], "<f4").tobytes()
