@@ -1,14 +1,20 @@
-"""One gate's fares, matched to the people who went in."""
+"""Each gate's fares, matched to the people who went in, and whether the fare feed was alive."""
 
 import math
 from bisect import bisect_left, bisect_right, insort
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Literal
 
 CLOCK_SLACK = 0.3
 """A fare stamped this long after a crossing may yet be that person's, so nobody is accused."""
 MAX_FARES = 10_000
 """Held for one gate. Fares wait here while the verdicts lag behind them; this is hours of traffic."""
+
+PROOF_WAIT = 20.0
+"""The longest that an `unpaid` alert waits for a sign that the fare feed outlived the crossing, in seconds."""
+
+_MAX_SPANS = 500
 
 Payment = Literal["paid", "doubtful", "missing"]
 
@@ -55,3 +61,26 @@ class Ledger:
     def _good_fare(self, crossing: float, validity: float) -> int | None:
         index = bisect_left(self.unused, crossing - validity)
         return index if index < len(self.unused) and self.unused[index] <= crossing else None
+
+
+@dataclass(slots=True)
+class Pulse:
+    """When the fare feed showed life, by a fare or a heartbeat."""
+
+    spans: list[tuple[float, float]] = field(default_factory=list)
+    """In order. No silence within one is longer than PROOF_WAIT."""
+
+    def add(self, time: float) -> None:
+        first = bisect_left(self.spans, time - PROOF_WAIT, key=itemgetter(1))
+        last = bisect_right(self.spans, time + PROOF_WAIT, key=itemgetter(0))
+        joined = [time, *(edge for span in self.spans[first:last] for edge in span)]
+        self.spans[first:last] = [(min(joined), max(joined))]
+        del self.spans[:-_MAX_SPANS]
+
+    def outlived(self, time: float) -> bool:
+        index = bisect_left(self.spans, time, key=itemgetter(1))
+        return index < len(self.spans) and self.spans[index][0] <= time + PROOF_WAIT
+
+    def last_heard(self, by: float) -> float:
+        index = bisect_right(self.spans, by, key=itemgetter(0))
+        return min(self.spans[index - 1][1], by) if index else -math.inf

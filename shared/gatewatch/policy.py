@@ -4,6 +4,7 @@ import math
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import takewhile
 from typing import Self
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -11,15 +12,14 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from gatewatch.errors import GatewatchError
 from gatewatch.events import AlertKind, Fare, Fault, GateMode, Ruling, Verdict
 from gatewatch.exemptions import exemption, is_child
-from gatewatch.fares import CLOCK_SLACK, Ledger
+from gatewatch.fares import CLOCK_SLACK, PROOF_WAIT, Ledger, Pulse
 from gatewatch.site import Site
 
-PROOF_WAIT = 6.0
-"""Seconds that an `unpaid` alert waits for the fare feed to show that it is still alive."""
 MAX_MISSES = 3
 """With this many adults in a row and no fare, the gate is more likely open or broken than robbed."""
 
-_LEDGER_MEMORY = 120.0
+_VERDICT_DELAY = 2.0  # Seconds after a crossing by which its verdict has normally come.
+_OUT_OF_ORDER = 15.0  # Seconds by which someone who lingers on the line can be confirmed late.
 
 
 @dataclass(slots=True)
@@ -30,10 +30,10 @@ class _State:
     version: int = 1
     now: float = -math.inf
     first_tick: float = math.inf
-    feed_alive: list[tuple[float, float]] = field(default_factory=list)
-    """The latest spans of time in which the fare feed was never silent for long."""
-    suspect_since: float = math.inf
-    """The first crossing without a fare that no sign of life from the feed has followed."""
+    pulse: Pulse = field(default_factory=Pulse)
+    last_unproven: float = -math.inf
+    """The latest crossing without a fare that no sign of life from the feed followed."""
+    feed_failed_at: float = -math.inf
     ledgers: dict[str, Ledger] = field(default_factory=dict)
     waiting: dict[str, deque[Verdict]] = field(default_factory=dict)
     modes: dict[str, GateMode] = field(default_factory=dict)
@@ -54,12 +54,7 @@ class Policy:
 
     def heartbeat(self, time: float) -> None:
         """The fare feed was alive at `time`."""
-        spans = self._state.feed_alive
-        if not spans or time - spans[-1][1] > self._settings.fare_silence:
-            spans.append((time, time))
-            del spans[:-1000]
-        elif time > spans[-1][1]:
-            spans[-1] = (spans[-1][0], time)
+        self._state.pulse.add(time)
 
     def set_mode(self, gate: str, mode: GateMode) -> None:
         self._state.modes[gate] = mode
@@ -69,9 +64,7 @@ class Policy:
         """Rule at once on all that needs no fare. The rest waits, in order, for its gate's fares."""
         passage = verdict.passage
         if verdict.behaviour != "normal":
-            ruling = self._rule(verdict, verdict.behaviour, self._describe(verdict))
-            # If it may have been an ordinary passage, a fare that is waiting stays for whoever is next.
-            return [ruling]
+            return [self._rule(verdict, verdict.behaviour, self._describe(verdict))]
         if passage.direction == "out" or not self._state.has_fares:
             return [Ruling(verdict)]
         self._state.waiting.setdefault(passage.gate, deque()).append(verdict)
@@ -90,12 +83,10 @@ class Policy:
     @property
     def faults(self) -> list[Fault]:
         state = self._state
-        heard = self._last_heard()
-        quiet = state.now - (heard if state.feed_alive else state.first_tick)
-        if state.has_fares and (
-            quiet > self._settings.fare_silence or heard < state.suspect_since < math.inf
-        ):
-            reason = f"No fare or heartbeat for {quiet:.0f} s; tailgate and unpaid alerts are off."
+        heard = state.pulse.last_heard(state.now)
+        quiet = state.now - max(heard, state.first_tick)
+        if state.has_fares and (quiet > self._settings.fare_silence or heard < state.feed_failed_at):
+            reason = "No fares or heartbeats are arriving, so tailgate and unpaid alerts are off."
             return [Fault("fare_feed_silent", self._site.station, reason)]
         return [
             Fault("gate_without_fares", gate, _gate_without_fares(ledger))
@@ -108,7 +99,7 @@ class Policy:
         while queue and (ruling := self._match_fare(queue[0], now)):
             queue.popleft()
             rulings.append(ruling)
-            self._ledger(gate).forget(ruling.passage.time - _LEDGER_MEMORY)
+            self._ledger(gate).forget(ruling.passage.time - self._settings.fare_validity - _OUT_OF_ORDER)
         if not queue:
             del self._state.waiting[gate]
         return rulings
@@ -135,34 +126,31 @@ class Policy:
                 verdict, withheld=alert, reason="A fare close to the crossing may be this person's."
             )
         # A tailgater's leader has just shown that the feed works.
-        if alert == "unpaid":
-            if self._last_heard() < time and now < time + PROOF_WAIT:
+        if alert == "unpaid" and not self._state.pulse.outlived(time):
+            if now < time + PROOF_WAIT:
                 return None
-            if self._feed_was_dead(time):
+            if self._feed_has_failed(time):
                 return Ruling(verdict, withheld=alert, reason="The fare feed is silent.")
         ledger.misses_in_a_row += 1
         if ledger.misses_in_a_row >= MAX_MISSES:
             return Ruling(verdict, withheld=alert, reason=_gate_without_fares(ledger))
         return ruling
 
-    def _feed_was_dead(self, time: float) -> bool:
-        state, heard = self._state, self._last_heard()
-        if heard >= time:
-            return not any(start - PROOF_WAIT <= time <= end for start, end in state.feed_alive)
-        # Nothing heard since. One such person is a quiet station; two are a feed that has just died.
-        fareless = sum(
-            waiting.passage.time > heard and not is_child(waiting, self._site)
+    def _feed_has_failed(self, time: float) -> bool:
+        """In a silence, one person without a fare is a quiet station; two are a dead feed."""
+        state = self._state
+        heard = state.pulse.last_heard(time)
+        fareless = (state.last_unproven > heard) + sum(
+            other.passage.time > time and not is_child(other, self._site)
             for queue in state.waiting.values()
-            for waiting in queue
+            for other in takewhile(
+                lambda verdict: verdict.passage.time <= time + PROOF_WAIT - _VERDICT_DELAY, queue
+            )
         )
-        if (
-            heard < state.suspect_since < math.inf
-            or fareless > 1
-            or time - heard > self._settings.fare_silence
-        ):
-            state.suspect_since = time
-            return True
-        return False
+        state.last_unproven = max(state.last_unproven, time)
+        if failed := fareless > 0 or time - heard > self._settings.fare_silence:
+            state.feed_failed_at = time
+        return failed
 
     def _rule(self, verdict: Verdict, alert: AlertKind, reason: str) -> Ruling:
         mode = self._state.modes.get(verdict.passage.gate, "normal")
@@ -181,11 +169,10 @@ class Policy:
             "." if height is None else f", {part} {height:.2f} m."
         )
 
-    def _last_heard(self) -> float:
-        return self._state.feed_alive[-1][1] if self._state.feed_alive else -math.inf
-
     def _ledger(self, gate: str) -> Ledger:
-        return self._state.ledgers.setdefault(gate, Ledger())
+        if gate not in self._state.ledgers:
+            self._state.ledgers[gate] = Ledger()
+        return self._state.ledgers[gate]
 
     def snapshot(self) -> bytes:
         """All state, for `restore`."""

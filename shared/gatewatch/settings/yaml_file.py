@@ -58,6 +58,11 @@ def dump_yaml(settings: BaseModel) -> str:
     return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
 
 
+def line_in(path: str | PathLike[str], location: Location) -> int:
+    """Where a setting stands in a file that `load_yaml` has accepted."""
+    return _line_of(yaml.compose(Path(path).read_bytes(), yaml.SafeLoader), location)
+
+
 def _check_shape(path: str | PathLike[str], root: yaml.Node) -> None:
     """Refuse repeated keys, of which YAML keeps the last in silence, and aliases that blow up."""
     pending, count = [(root, 0)], 0

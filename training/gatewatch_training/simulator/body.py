@@ -27,7 +27,7 @@ _MIRRORED = [0, 1, 2, 6, 7, 8, 3, 4, 5, 12, 13, 14, 9, 10, 11]
 
 
 class Pose(NamedTuple):
-    """Degrees, unless stated. Limb angles are from straight down, positive forwards. All zeros is standing."""
+    """Degrees, unless stated. Limbs are measured forwards from straight down; all zeros is standing."""
 
     lean: float = 0
     tilt: float = 0
@@ -45,7 +45,7 @@ class Pose(NamedTuple):
     left_elbow: float = 0
     right_elbow: float = 0
     twist: float = 0
-    """The whole body, about its own length; then `spin` head over heels, `bank` sideways, `turn` to the left."""
+    """The whole body, about its length; then `spin` head over heels, `bank` right and `turn` left."""
     spin: float = 0
     bank: float = 0
     turn: float = 0

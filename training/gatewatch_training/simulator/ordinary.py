@@ -98,6 +98,18 @@ def wheelchair(script: Script) -> None:
             script.tap()
 
 
+def crutches(script: Script) -> None:
+    """Both legs swing through together, just off the floor."""
+    script.pace = script.between(0.5, 1.1)
+    planted = script.walking.but(lean=20, thigh=-15, knee=20, arm=20, elbow=10, wing=15, gait=0)
+    swung = planted.but(lean=0, thigh=30, knee=script.between(20, 70), arm=-15, height=script.build.leg)
+    step = script.between(0.35, 0.45)
+    for index in range(-4, 5):
+        script.go(step * index + 0.1, None, swung if index % 2 else planted)
+        if index == -2:
+            script.tap()
+
+
 def turn_back(script: Script) -> None:
     script.go(-1.2).go(script.between(-0.7, 0.05), 0).shift(script.between(0.3, 1.5))
     away = script.walking.but(turn=180)

@@ -127,6 +127,13 @@ def step_on_top(script: Script) -> None:
     script.shift(0.45, script.loosely(landing), by=0.55).go(1.2).go(FINISH)
 
 
+def scissors(script: Script) -> None:
+    """Upright and side on, kicking one straight leg over and then the other."""
+    top = Pose(lean=script.between(-10, 25), turn=script.between(20, 70), height=_clearing(script, 0.12, 0.4))
+    top = top.but(thigh=85, knee=15, wing=45)
+    _leap(script, script.between(1.2, 2.6), top, top.but(right_thigh=5), top.but(left_thigh=15))
+
+
 def dive(script: Script) -> None:
     top = Pose(spin=script.between(65, 105), height=_clearing(script, 0.15, 0.45)).but(
         arm=script.between(90, 160), thigh=script.between(0, 50), knee=script.between(10, 80)

@@ -1,6 +1,6 @@
 """Every style of movement, with what it counts as and how common it is among its kind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,7 @@ STYLES = {
         Style(ordinary.sidle, "normal", 1),
         Style(ordinary.skip, "normal", 0.5),
         Style(ordinary.wheelchair, "normal", 0.6),
+        Style(ordinary.crutches, "normal", 0.3),
         Style(ordinary.turn_back, None, 3),
         Style(ordinary.hover, None, 1),
         Style(ordinary.fall_nearby, None, 0.3),
@@ -50,17 +51,19 @@ STYLES = {
         Style(over.swing_through, "jump_over", 1.5),
         Style(over.climb, "jump_over", 1.5),
         Style(over.step_on_top, "jump_over", 0.7),
+        Style(over.scissors, "jump_over", 0.5),
         Style(over.dive, "jump_over", 0.3),
         Style(under.duck, "sneak_under", 4),
         Style(under.crawl, "sneak_under", 3),
         Style(under.slide, "sneak_under", 0.8),
+        Style(under.crab, "sneak_under", 0.4),
         Style(under.roll, "sneak_under", 1.5),
     )
 }
 
 
-def pick_style(rng: Generator, behaviour: Behaviour | None) -> Style:
-    styles = [style for style in STYLES.values() if style.behaviour == behaviour]
+def pick_style(rng: Generator, behaviour: Behaviour | None, among: Iterable[str] = STYLES) -> Style:
+    styles = [STYLES[name] for name in among if STYLES[name].behaviour == behaviour]
     weights = np.array([style.weight for style in styles])
     return styles[rng.choice(len(styles), p=weights / weights.sum())]
 

@@ -48,6 +48,12 @@ def slide(script: Script) -> None:
     _stay_low(script, low, speed, script.between(-0.6, -0.25), script.between(0.4, 0.8))
 
 
+def crab(script: Script) -> None:
+    """Face up, on hands and feet."""
+    low = Pose(lean=script.between(-70, -50), nod=40, gait=0.5).but(thigh=115, knee=125, arm=-15)
+    _stay_low(script, low, script.between(0.3, 0.8), script.between(-0.9, -0.5), script.between(0.5, 0.9))
+
+
 def roll(script: Script) -> None:
     """Head over heels, or sideways like a log."""
     speed, start = script.between(0.8, 2.2), script.between(-0.8, -0.45)
