@@ -1,0 +1,57 @@
+"""What `swift` reads: each frame's pose and velocity, and at a gate where each joint passes the barrier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from gatewatch.clips import Clip
+from gatewatch.encoders.sequences import resample
+from gatewatch.skeleton import Floats
+
+BARRIER_REACH = 0.3
+"""Metres along the lane within which a joint counts as over or under the barrier."""
+LARGEST = 4.0
+"""Features are metres or metres a frame, so anything larger is a tracker's glitch."""
+
+
+@dataclass(frozen=True)
+class Kinematics:
+    kind: Literal["kinematics"] = "kinematics"
+    frames: int = 32
+    at_gate: bool = True
+    """Clips are in a gate's frame, so heights above the floor and the barrier mean something."""
+
+    def fitted(self, clips: Sequence[Clip]) -> Self:
+        return self
+
+    def encode(self, clips: Sequence[Clip]) -> Floats:
+        """`[clips, frames, features]`. An unseen joint's features are zero, and a mask says so."""
+        joints = np.stack([resample(clip.person, self.frames) for clip in clips]).astype(np.float32)
+        barrier = np.array([clip.barrier_height for clip in clips], np.float32)
+        features = np.concatenate(_at_gate(joints, barrier[:, None, None]), axis=-1)
+        features[np.isnan(features)] = 0
+        return np.clip(features, -LARGEST, LARGEST, out=features)
+
+
+def _at_gate(joints: Floats, barrier: Floats) -> list[Floats]:
+    x, y, z = np.moveaxis(joints, -1, 0)
+    seen = np.isfinite(x + y + z)
+    count = np.maximum(seen.sum(-1, keepdims=True, dtype=np.float32), 1)
+    middle_x, middle_y = (np.where(seen, axis, 0).sum(-1, keepdims=True) / count for axis in (x, y))
+    velocity = np.zeros_like(joints)
+    velocity[:, 1:] = joints[:, 1:] - joints[:, :-1]
+    at_barrier = np.exp(-np.square(y / BARRIER_REACH))
+    return [
+        seen.astype(np.float32),
+        x - middle_x,
+        y - middle_y,
+        z,
+        z - barrier,
+        at_barrier,
+        at_barrier * (z - barrier),
+        velocity.reshape(*joints.shape[:2], -1),
+        middle_x,
+        middle_y,
+    ]

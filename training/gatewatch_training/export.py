@@ -1,0 +1,72 @@
+"""Networks to servable bundles, and back."""
+
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import TypeAdapter
+from safetensors.torch import load, save
+from torch import nn
+
+from gatewatch.clips import Clip
+from gatewatch.encoders import Encoding, Inputs
+from gatewatch.errors import GatewatchError
+from gatewatch.models import softmax
+from gatewatch.models.bundle import GRAPH, WEIGHTS, Bundle
+from gatewatch.models.card import Card
+from gatewatch.models.runtimes import onnx_runtime
+from gatewatch_training.networks import Shapes
+from gatewatch_training.networks.densenet import DenseNet
+from gatewatch_training.networks.fusion import Fusion
+from gatewatch_training.networks.swift import Swift
+
+Architecture = Swift | DenseNet | Fusion
+TOLERANCE = 1e-3
+"""The most that an exported graph's probabilities may differ from torch's."""
+
+
+def input_shapes(encoding: Encoding) -> Shapes:
+    still = Clip(np.zeros((2, len(encoding.joints), 3), np.float32), joint_names=encoding.joints)
+    shapes = {name: batch.shape[1:] for name, batch in encoding.encode_skeletons([still]).items()}
+    if crop := encoding.infrared:
+        shapes["infrared"] = (crop.frames, crop.size, crop.size)
+    return shapes
+
+
+def architecture_of(card: Card) -> Architecture:
+    return TypeAdapter[Architecture](Architecture).validate_python(card.network)
+
+
+def restore(bundle: Bundle) -> nn.Module:
+    """The bundle's network in torch, ready to predict."""
+    card = bundle.card
+    network = architecture_of(card).build(input_shapes(card.encoding), len(card.classes))
+    network.load_state_dict(load(bundle.read(WEIGHTS)))
+    return network.eval()
+
+
+def export(network: nn.Module, card: Card, samples: Inputs, folder: Path) -> Bundle:
+    """Writes the bundle, once its graph gives torch's answers on `samples`."""
+    network = network.cpu().eval()
+    tensors = tuple(torch.as_tensor(batch) for batch in samples.values())
+    graph = io.BytesIO()
+    # The tracing exporter takes a tenth of the time, and writes none of this machine's paths in the graph.
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            network,
+            tuple(tensor[:1] for tensor in tensors),
+            graph,  # type: ignore[arg-type]
+            input_names=list(samples),
+            output_names=["logits"],
+            dynamic_axes={name: {0: "clips"} for name in (*samples, "logits")},
+            opset_version=17,
+            dynamo=False,
+        )
+        expected = softmax(network(*tensors).numpy())
+    gap = np.abs(softmax(onnx_runtime(graph.getvalue())(samples)) - expected).max()
+    if not gap <= TOLERANCE:
+        raise GatewatchError(f"the exported model's probabilities differ from torch's by {gap:.2g}")
+    weights = save({name: value.contiguous() for name, value in network.state_dict().items()})
+    return Bundle.write(folder, card, {GRAPH: graph.getvalue(), WEIGHTS: weights})

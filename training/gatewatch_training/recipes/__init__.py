@@ -1,0 +1,13 @@
+"""Named recipes for `gatewatch train`."""
+
+from gatewatch.errors import GatewatchError
+from gatewatch_training.recipes.recipe import Recipe
+from gatewatch_training.recipes.swift import SWIFT
+
+RECIPES = {"swift": SWIFT}
+
+
+def recipe_named(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise GatewatchError(f"there is no recipe {name}; choose from {', '.join(RECIPES)}")
+    return RECIPES[name]
