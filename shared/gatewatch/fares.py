@@ -12,7 +12,7 @@ MAX_FARES = 10_000
 """Held for one gate. Fares wait here while the verdicts lag behind them; this is hours of traffic."""
 
 PROOF_WAIT = 20.0
-"""The longest that an `unpaid` alert waits for a sign that the fare feed outlived the crossing, in seconds."""
+"""The most seconds that an `unpaid` alert waits for a sign that the fare feed outlived the crossing."""
 
 _MAX_SPANS = 500
 

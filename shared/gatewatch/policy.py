@@ -179,13 +179,15 @@ class Policy:
         return _codec().dump_json(self._state)
 
     @classmethod
-    def restore(cls, site: Site, snapshot: bytes) -> Self:
+    def restore(cls, site: Site, snapshot: bytes, fares: bool | None = None) -> Self:
+        """Carry on from `snapshot`. `fares`, if given, overrules what it says of the fare feed."""
         try:
             state = _codec().validate_json(snapshot)
         except ValidationError as error:
             raise GatewatchError(
                 f"the policy's saved state is damaged: {error.errors()[0]['msg']}"
             ) from error
+        state.has_fares = state.has_fares if fares is None else fares
         self = cls(site, state.has_fares)
         self._state = state
         return self

@@ -26,6 +26,10 @@ def main() -> None:
         app()
     except GatewatchError as error:
         sys.exit(f"gatewatch: {error}")
+    except OSError as error:
+        if error.filename is None:
+            raise
+        sys.exit(f"gatewatch: {error.filename}: {error.strerror}")
     except ModuleNotFoundError as error:
         if error.name not in EXTRAS:
             raise

@@ -46,8 +46,8 @@ def _centimetres(track: Floats) -> list[list[list[int] | None]]:
 class Report:
     """Collects findings. Its memory is bounded, however many there are."""
 
-    def __init__(self, site: Site) -> None:
-        self.site = site
+    def __init__(self, site: Site, keep: int = MAX_REPLAYS) -> None:
+        self.site, self._keep = site, keep
         self.counts = {gate.id: Counter[str]() for gate in site.gates}
         """For each gate: `in`, `out`, each kind of alert, and `withheld`."""
         self.alerts: list[Finding] = []
@@ -60,7 +60,7 @@ class Report:
         if ruling.alert or ruling.withheld:
             counts[ruling.alert or "withheld"] += 1
             kept = self.alerts if ruling.alert else self.withheld
-            if len(kept) < MAX_REPLAYS:
+            if len(kept) < self._keep:
                 kept.append(finding._replace(clip=replace(finding.clip, infrared=None)))
 
     def html(self) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
+from gatewatch.errors import InputError
 from gatewatch.events import Fare
 from gatewatch.frames import Frames
 from gatewatch.resampling import resample
@@ -34,8 +35,11 @@ class Simulation:
     fares: list[Fare]
     truth: list[Truth]
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, replace: bool = False) -> None:
         """As skeletons.csv, site.yaml, fares.csv and truth.jsonl."""
+        for name in ("skeletons.csv", "site.yaml", "fares.csv", "truth.jsonl"):
+            if not replace and (folder / name).exists():
+                raise InputError(folder / name, "already exists; choose another folder, or pass --force")
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "site.yaml").write_text(dump_yaml(self.site), encoding="utf-8")
         lines = (json.dumps(asdict(truth)) + "\n" for truth in self.truth)
