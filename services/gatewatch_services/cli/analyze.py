@@ -45,7 +45,7 @@ def demo(
     port: Annotated[int | None, typer.Option(min=0, max=65_535, help="The console's port.")] = None,
     browser: Annotated[bool, typer.Option(help="Open the console in a browser.")] = True,
 ) -> None:
-    """Watch a simulated rush hour in the console. With --json, --summary or --report, analyze one and exit."""
+    """Watch a simulated rush hour in the console. With --json, --summary or --report, print and exit."""
     if not (as_json or summary or report):
         from gatewatch_services.alerts.embedded import run_demo
 
