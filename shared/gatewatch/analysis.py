@@ -1,5 +1,6 @@
 """The stages chained in one process: a recording in, a ruling on each passage out."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -88,7 +89,7 @@ def analyze(
     yield from analyze_frames(
         (coverage.note(frames.transformed(source.to_station)) for frames in runs),
         site,
-        None if fares is None else read_fares(fares, [gate.id for gate in site.gates]),
+        None if fares is None else read_fares(fares, [gate.id for gate in site.gates], source.reading),
         model,
         camera=source.id,
         infrared=read_infrared(recording, source.reading),
@@ -109,11 +110,18 @@ def analyze_frames(
     policy = Policy(site, fares=fares is not None)
     analyzer = Analyzer(site, _camera(site, camera).id, Cascade.load(model), policy)
     fare_feed, pictures = Timeline(fares or ()), Timeline(infrared)
+    told: set[tuple[str, str]] = set()
     for run in runs:
         for frames in run.split(_INFRARED_STRIDE, run.times[0]) if pictures.upcoming and len(run) else [run]:
             for fare in fare_feed.until(frames.until):
                 policy.add_fare(fare)
             yield from analyzer.feed(frames, pictures.until(frames.until))
+        for fault in policy.faults:
+            if (fault.kind, fault.subject) not in told:
+                told.add((fault.kind, fault.subject))
+                logging.getLogger("gatewatch").warning(
+                    "%s, by %.0f s: %s", fault.subject, run.until, fault.reason
+                )
     if fare_feed.upcoming:  # It shows whether the feed outlived the last passages.
         policy.add_fare(fare_feed.upcoming)
     yield from analyzer.flush()

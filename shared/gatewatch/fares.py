@@ -14,6 +14,10 @@ MAX_FARES = 10_000
 PROOF_WAIT = 20.0
 """The most seconds that an `unpaid` alert waits for a sign that the fare feed outlived the crossing."""
 
+MAX_MISSES = 3
+"""This many adults in a row without a fare, or half of the last ten, is a fault and not fraud."""
+
+_RECENT = 10
 _MAX_SPANS = 500
 
 Payment = Literal["paid", "doubtful", "missing"]
@@ -28,7 +32,8 @@ class Ledger:
     spent: list[tuple[float, float]] = field(default_factory=list)
     """Recent (fare, crossing) pairs."""
     overflowed_until: float = -math.inf
-    misses_in_a_row: int = 0
+    recent: list[bool] = field(default_factory=list)
+    """Whether each of the last adults had a fare."""
 
     def add(self, time: float) -> None:
         insort(self.unused, time)
@@ -48,7 +53,21 @@ class Ledger:
     def spend(self, crossing: float, validity: float) -> None:
         if (index := self._good_fare(crossing, validity)) is not None:
             self.spent.append((self.unused.pop(index), crossing))
-            self.misses_in_a_row = 0
+            self.note(paid=True)
+
+    def note(self, paid: bool) -> None:
+        self.recent = [*self.recent[1 - _RECENT :], paid]
+
+    @property
+    def trouble(self) -> str | None:
+        """Set while so many have no fare that the gate is more likely at fault than they are."""
+        misses = self.recent.count(False)
+        if self.recent[-MAX_MISSES:] != [False] * MAX_MISSES and misses < _RECENT / 2:
+            return None
+        return (
+            f"{misses} of the last {len(self.recent)} people had no fare: "
+            "the gate may be open, its reader dead or its clock wrong."
+        )
 
     def behind_payer(self, crossing: float) -> float:
         """Seconds since someone who paid went through; infinite if nobody did lately."""

@@ -17,21 +17,26 @@ def measure(clip: Clip) -> Measures:
     heights = clip.person[_AT_BARRIER, :, 2]
     hips = np.fmax.reduce(heights[:, [Joint.PELVIS, *HIPS]], axis=1)
     top = np.fmax.reduce(heights[:, _UPPER_BODY], axis=1)
+    height = stature(clip.person)
     return Measures(
-        stature=_metres(stature(clip.person)),
+        stature=_metres(height),
         seen=round(float(np.isfinite(hips + top).mean()), 3),
         pelvis_height=_metres(np.fmax.reduce(hips)),
         head_height=_metres(np.fmin.reduce(top)),
-        seated=_is_seated(clip.person),
+        seated=_is_seated(clip.person, height),
     )
 
 
-def _is_seated(person: Floats) -> bool:
+def _is_seated(person: Floats, height: float) -> bool:
     """Upright at seat height all the way, with no stride. Someone who ducks goes down, leans or steps."""
     pelvis = person[:, Joint.PELVIS]
     seen = np.isfinite(pelvis[:, 2])
     seat = np.sort(pelvis[seen, 2])
-    if len(seat) < 8 or not 0.4 < seat[len(seat) // 2] < 0.75 or seat[-2] - seat[1] > 0.15:
+    if (
+        len(seat) < 8
+        or not 0.4 < seat[len(seat) // 2] < min(0.75, 0.48 * height)
+        or seat[-2] - seat[1] > 0.15
+    ):
         return False
     trunk = seen_median(person[:, Joint.NECK] - pelvis)
     knee_gap = person[:, KNEES[0], 1] - person[:, KNEES[1], 1]

@@ -15,9 +15,6 @@ from gatewatch.exemptions import exemption, is_child
 from gatewatch.fares import CLOCK_SLACK, PROOF_WAIT, Ledger, Pulse
 from gatewatch.site import Site
 
-MAX_MISSES = 3
-"""With this many adults in a row and no fare, the gate is more likely open or broken than robbed."""
-
 _VERDICT_DELAY = 2.0  # Seconds after a crossing by which its verdict has normally come.
 _OUT_OF_ORDER = 15.0  # Seconds by which someone who lingers on the line can be confirmed late.
 
@@ -58,7 +55,6 @@ class Policy:
 
     def set_mode(self, gate: str, mode: GateMode) -> None:
         self._state.modes[gate] = mode
-        self._ledger(gate).misses_in_a_row = 0
 
     def add_verdict(self, verdict: Verdict) -> list[Ruling]:
         """Rule at once on all that needs no fare. The rest waits, in order, for its gate's fares."""
@@ -89,9 +85,9 @@ class Policy:
             reason = "No fares or heartbeats are arriving, so tailgate and unpaid alerts are off."
             return [Fault("fare_feed_silent", self._site.station, reason)]
         return [
-            Fault("gate_without_fares", gate, _gate_without_fares(ledger))
+            Fault("gate_without_fares", gate, trouble)
             for gate, ledger in state.ledgers.items()
-            if ledger.misses_in_a_row >= MAX_MISSES
+            if (trouble := ledger.trouble)
         ]
 
     def _settle(self, gate: str, now: float) -> list[Ruling]:
@@ -131,10 +127,8 @@ class Policy:
                 return None
             if self._feed_has_failed(time):
                 return Ruling(verdict, withheld=alert, reason="The fare feed is silent.")
-        ledger.misses_in_a_row += 1
-        if ledger.misses_in_a_row >= MAX_MISSES:
-            return Ruling(verdict, withheld=alert, reason=_gate_without_fares(ledger))
-        return ruling
+        ledger.note(paid=False)
+        return Ruling(verdict, withheld=alert, reason=ledger.trouble) if ledger.trouble else ruling
 
     def _feed_has_failed(self, time: float) -> bool:
         """In a silence, one person without a fare is a quiet station; two are a dead feed."""
@@ -191,10 +185,6 @@ class Policy:
         self = cls(site, state.has_fares)
         self._state = state
         return self
-
-
-def _gate_without_fares(ledger: Ledger) -> str:
-    return f"{ledger.misses_in_a_row} people in a row had no fare: the gate may be open or its reader dead."
 
 
 @cache

@@ -76,7 +76,7 @@ def _barrier(rng: Generator, behaviour: Behaviour) -> float:
 
 
 def _as_tracked(motion: Motion, rng: Generator) -> Floats:
-    """At some pace and frame rate, from an imperfectly calibrated camera that saw only part of the approach."""
+    """At some pace and frame rate, from a roughly calibrated camera that saw part of the approach."""
     own_clock = (motion.times - motion.crossing()) * np.exp(rng.normal(0, 0.14))
     step = 1 / rng.choice(_FRAME_RATES)
     times = np.arange(CLIP_TIMES[0] - 0.3, 0.5, step) + rng.uniform(0, step)

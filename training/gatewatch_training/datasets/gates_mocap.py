@@ -55,7 +55,7 @@ class Mocap:
     def perform(
         self, behaviour: Behaviour, rng: Generator, build: Build, barrier: float
     ) -> tuple[str, Motion] | None:
-        """A performer and their warped take, or None if this try does not show `behaviour` at this barrier."""
+        """A performer and their warped take, or None if this try is not `behaviour` at this barrier."""
         kinds = list(self._takes[behaviour].values())
         # The square root lets the rare kinds be seen without drowning the plain walks.
         weights = np.sqrt([len(takes) for takes in kinds])

@@ -84,7 +84,10 @@ class Build:
     def random(cls, rng: Generator, stature: float) -> Self:
         """Proportions vary between people, and more still between trackers' ideas of where a joint is."""
         spread = rng.normal(1, [0.06, 0.2, 0.13, 0.06, 0.06, 0.15, 0.07, 0.07]).clip(0.6, 1.5)
-        return cls(stature, stature * BONE_SHARES * np.concatenate([spread[:2], spread[2:].repeat(2)]))
+        shares = BONE_SHARES * np.concatenate([spread[:2], spread[2:].repeat(2)])
+        upright = [0, 10, 12]  # Trunk, thigh and shin add up to the same height however they share it.
+        shares[upright] *= BONE_SHARES[upright].sum() / shares[upright].sum()
+        return cls(stature, stature * shares)
 
     @property
     def leg(self) -> float:
