@@ -1,17 +1,24 @@
 """Every kind of recording as `Frames`, and fares files as `Fare`s. See docs/formats.md."""
 
+import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from os import PathLike
+from pathlib import Path
 
 from gatewatch.frames import Frames
+from gatewatch.infrared import InfraredFrame
 from gatewatch.readers.assembly import Assembler, Findings, Source
 from gatewatch.readers.fares import read_fares
 from gatewatch.readers.skeleton_table import read_table
 from gatewatch.readers.text import TextFile
 from gatewatch.settings.reading import ReadingSettings
 
-__all__ = ["Findings", "read_fares", "read_recording"]
+__all__ = ["Findings", "read_fares", "read_infrared", "read_recording"]
+
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
+_NTU_START = re.compile(r"\d+ *\n(\d+ *\n)+\S+( \S+){9} *\n25 *\n")
 
 
 def read_recording(
@@ -26,13 +33,52 @@ def read_recording(
     """
     settings, findings = settings or ReadingSettings(), findings or Findings()
     report = on_progress or (lambda _: None)
-    with closing(TextFile(path)) as file:
-        for frames in Assembler(file, _source(file, settings), settings, findings).frames():
-            report(file.progress)
-            yield frames
+    if _is_mcap(path):
+        from gatewatch.recordings import read_skeletons
+
+        findings.format = "gatewatch mcap"
+        yield from read_skeletons(path, on_progress)
+    else:
+        with closing(TextFile(path)) as file:
+            for frames in Assembler(file, _source(file, settings), settings, findings).frames():
+                report(file.progress)
+                yield frames
     report(1)
 
 
+def read_infrared(
+    path: str | PathLike[str], settings: ReadingSettings | None = None
+) -> Iterator[InfraredFrame]:
+    """The recording's pictures in time order; none if its format has none."""
+    if _is_mcap(path):
+        from gatewatch.recordings import read_pictures
+
+        yield from read_pictures(path)
+    elif _is_ntu(path):
+        from gatewatch.readers.ntu import read_ntu_infrared
+
+        yield from read_ntu_infrared(path, settings or ReadingSettings())
+
+
 def _source(file: TextFile, settings: ReadingSettings) -> Source:
-    file.peek()
+    start = file.peek()
+    if _JSON_START.match(start):
+        from gatewatch.readers.skeleton_json import read_json
+
+        return read_json(file, settings)
+    if _is_ntu(file.path) or _NTU_START.match(start):
+        from gatewatch.readers.ntu import read_ntu
+
+        return read_ntu(file)
     return read_table(file, settings)
+
+
+def _is_mcap(path: str | PathLike[str]) -> bool:
+    if not Path(path).is_file() or not os.access(path, os.R_OK):
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(5) == b"\x89MCAP"
+
+
+def _is_ntu(path: str | PathLike[str]) -> bool:
+    return str(path).lower().endswith((".skeleton", ".skeleton.gz"))

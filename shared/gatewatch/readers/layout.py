@@ -227,7 +227,7 @@ def _find_states(layout: Layout, rows: Sequence[Row], stride: int) -> None:
         if columns[0] < 0 or columns[-1] >= len(layout.columns):
             continue
         cells = [row.cells[column] for row in rows if len(row.cells) > columns[-1] for column in columns]
-        states = [confidence_of(cell) for cell in cells if cell]
+        states = [names.confidence(cell) for cell in cells if cell]
         if (
             len(set(states)) <= 4
             and all(0 <= state <= 3 for state in states)
@@ -236,17 +236,6 @@ def _find_states(layout: Layout, rows: Sequence[Row], stride: int) -> None:
             for fields, column in zip(layout.joints, columns, strict=True):
                 fields["confidence"] = column
             return
-
-
-def confidence_of(cell: str) -> float:
-    """A confidence or tracking state as a number, 0 for unseen; NaN if it is neither."""
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        word = names.squash(cell)
-    if word.endswith(("nottracked", "none", "false")):
-        return 0
-    return 1 if word.endswith(("tracked", "inferred", "low", "medium", "high", "true")) else np.nan
 
 
 def _find_unnamed_columns(layout: Layout, table: Table, rows: Sequence[Row], spare: list[int]) -> None:

@@ -49,7 +49,9 @@ def loose_source(
             f"no skeletons found in its {'first ' * (len(start) == MAX_EMPTY_START)}{len(start):,} frames"
         )
 
-    labels = list(dict.fromkeys(label for body in sample for label in body.joints))
+    labels = list(dict.fromkeys(label for body in sample for label in body.joints if label != ""))
+    if not labels:
+        raise file.error("none of its joints has a known name", sample[0].line)
     numbers = [label for label in labels if isinstance(label, int)]
     tracker: Tracker | None
     if len(numbers) == len(labels):

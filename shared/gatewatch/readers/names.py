@@ -1,5 +1,6 @@
 """What people call the joints, times and bodies in their files."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
@@ -116,6 +117,17 @@ def time_unit(name: str) -> TimeUnit | None:
     """The unit with which a time column's name ends, if any."""
     ending = re.split("time(?:stamp)?|stamp", squash(name))[-1]
     return next((unit for unit, pattern in _TIME_UNITS if re.fullmatch(f"(in)?({pattern})", ending)), None)
+
+
+def confidence(cell: str) -> float:
+    """A confidence or tracking state as a number, 0 for unseen; NaN if it is neither."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        word = squash(cell)
+    if word.endswith(("nottracked", "none", "false")):
+        return 0
+    return 1 if word.endswith(("tracked", "inferred", "low", "medium", "high", "true")) else math.nan
 
 
 @cache

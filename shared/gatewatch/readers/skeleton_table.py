@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gatewatch.readers import names
 from gatewatch.readers.assembly import Rows, Source
-from gatewatch.readers.layout import confidence_of, coordinate_columns, find_layout
+from gatewatch.readers.layout import coordinate_columns, find_layout
 from gatewatch.readers.loose import Body, loose_source
 from gatewatch.readers.table import Block, Table
 from gatewatch.readers.text import TextFile
@@ -113,7 +113,7 @@ class _SkeletonTable:
             return None
         if self._worded_states:
             return np.array(
-                [list(map(confidence_of, block.texts[column])) for column in self._states], float
+                [list(map(names.confidence, block.texts[column])) for column in self._states], float
             ).T
         return block.numbers[:, len(self._coordinates) :][:, : len(self._states)]
 
