@@ -1,0 +1,17 @@
+"""Getting events to the systems that act on them: at least once, each under its one id."""
+
+from gatewatch.site import Site
+from gatewatch_services.alerts.delivery.mqtt import MqttSender
+from gatewatch_services.alerts.delivery.sender import Sender
+from gatewatch_services.alerts.delivery.syslog import SyslogSender
+from gatewatch_services.alerts.delivery.webhook import WebhookSender
+
+
+def make_senders(site: Site) -> list[Sender]:
+    """One for each destination in the site file. None connects until it is started or used."""
+    settings = site.alerts
+    return [
+        *(WebhookSender(webhook) for webhook in settings.webhooks),
+        *(MqttSender(broker, site.station) for broker in settings.mqtt),
+        *(SyslogSender(collector) for collector in settings.syslog),
+    ]

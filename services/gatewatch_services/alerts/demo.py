@@ -1,0 +1,79 @@
+"""A simulated station, and the stages of ingest, windowing and inference, in one process."""
+
+import itertools
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gatewatch.clips import Clip
+from gatewatch.events import Passage, Sighting
+from gatewatch.frames import Frames
+from gatewatch.infrared import InfraredFrame
+from gatewatch.messages import CameraStatus, FareMessage, InfraredMessage, VerdictMessage
+from gatewatch.models.cascade import Cascade
+from gatewatch.settings.source import InfraredSettings
+from gatewatch.timeline import Timeline
+from gatewatch.windower import Windower
+from gatewatch_services.alerts.referee import Referee
+from gatewatch_services.clip_store import MemoryClipStore
+from gatewatch_training.simulator import Scenario, simulate
+from gatewatch_training.simulator.infrared import InfraredView
+
+STEP = 0.2
+LIVE = Scenario(seconds=90, passages_per_minute=30, fraud_share=0.2, faults=0.3)
+"""Far more fraud than any real station has, so that nobody waits long for an alert."""
+HISTORY = (8, 14, 30, 44, 24, 14, 20, 34)
+"""Passages a minute in a short spell from each of the past hours, so that the charts are not empty."""
+
+
+class DemoStation:
+    def __init__(self) -> None:
+        self.site = LIVE.site()
+        self._camera, self._cascade = self.site.cameras[0], Cascade.load()
+        self._windower = Windower(self.site, self._camera.id)
+        self._view = InfraredView(self._camera.to_station, self.site.gates)
+        self._clips = MemoryClipStore()
+
+    def with_infrared(self, passage: Passage, clip: Clip) -> Clip:
+        return self._clips.with_infrared(self.site.station, passage, clip)
+
+    def play_history(self, referee: Referee) -> None:
+        now = time.time()
+        for hours_ago, rate in enumerate(HISTORY, -len(HISTORY)):
+            scenario = replace(
+                LIVE, seconds=50, seed=100 - hours_ago, passages_per_minute=rate, fraud_share=0.1
+            )
+            for _ in self._play(referee, scenario, now + hours_ago * 3600, live=False):
+                pass
+
+    def play_live(self, referee: Referee, stopping: threading.Event) -> None:
+        for seed in itertools.count(1):
+            for due in self._play(referee, replace(LIVE, seed=seed), time.time(), live=True):
+                if stopping.wait(due - time.time()):
+                    return
+
+    def _play(self, referee: Referee, scenario: Scenario, start: float, live: bool) -> Iterator[float]:
+        """Yields the time that each step reaches, before taking it."""
+        simulation, station = simulate(scenario), self.site.station
+        tracked = simulation.frames.transformed(self._camera.to_station).shifted(start)
+        film = self._view.film(simulation.true_frames.shifted(start), InfraredSettings(), tracked=tracked)
+        fares, pictures = Timeline(simulation.fares), Timeline(film if live else ())
+        for frames in tracked.split(STEP if live else scenario.seconds, start):
+            yield frames.until
+            for fare in fares.until(frames.until - start):
+                referee.take(FareMessage(station=station, time=start + fare.time, gate=fare.gate))
+            referee.take(FareMessage(station=station, time=frames.until, heartbeat=True))
+            self._judge(referee, frames, tuple(pictures.until(frames.until)))
+            referee.take(CameraStatus(station, self._camera.id, frames.until, frames.until, live))
+            referee.advance()
+            referee.save()
+
+    def _judge(self, referee: Referee, frames: Frames, pictures: tuple[InfraredFrame, ...]) -> None:
+        station = self.site.station
+        if pictures:
+            self._clips.add_infrared([InfraredMessage(station, self._camera.id, "demo", 0, pictures)])
+        found = self._windower.feed(frames)
+        sightings = [Sighting(passage, self.with_infrared(passage, clip)) for passage, clip in found]
+        for (passage, clip), verdict in zip(found, self._cascade.judge(sightings), strict=True):
+            referee.take(VerdictMessage(station, verdict, clip, passage.time))
