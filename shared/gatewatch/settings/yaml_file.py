@@ -15,6 +15,8 @@ MAX_BYTES = 2_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 500_000
 
+_NAME_KEYS = {"station", "id", "camera", "name"}  # YAML would read a gate named 010 as the number 8.
+
 Model = TypeVar("Model", bound=BaseModel)
 Location = Sequence[str | int]
 
@@ -82,6 +84,8 @@ def _check_shape(path: str | PathLike[str], root: yaml.Node) -> None:
                 if key.value in names:
                     raise InputError(path, f"the key {key.value!r} is given twice", key.start_mark.line + 1)
                 names.add(key.value)
+                if key.value in _NAME_KEYS and isinstance(value, yaml.ScalarNode):
+                    value.tag = "tag:yaml.org,2002:str"
                 pending.append((value, depth + 1))
 
 

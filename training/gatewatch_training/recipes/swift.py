@@ -8,8 +8,8 @@ from gatewatch_training.recipes.recipe import Recipe
 from gatewatch_training.trainer import Schedule
 
 SWIFT = Recipe(
-    Data("simulated", examples=20_000, validation=0.2),
+    Data("simulated", examples=80_000, validation=0.15),
     Encoding(Kinematics()),
-    Swift(),
-    Schedule(epochs=10, batch_size=128, learning_rate=4e-3, label_smoothing=0.02, mixed_precision=False),
+    Swift(width=96),
+    Schedule(epochs=8, batch_size=128, learning_rate=4e-3, label_smoothing=0.02, mixed_precision=False),
 )

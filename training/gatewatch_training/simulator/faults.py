@@ -34,6 +34,8 @@ def mistrack(times: Floats, joints: Floats, rng: Generator, level: float) -> Flo
     if rng.random() < 0.3 * level:
         spikes = rng.random(seen.shape[:2]) < 0.012 * _SHAKINESS
         seen[spikes] += rng.normal(0, 0.09, (spikes.sum(), 3))
+    if rng.random() < 0.08 * level:
+        _misfit(seen[spell(0.03, 0.2)], rng)
     if rng.random() < 0.35 * level:
         _hide_legs(seen[spell(0.3, 4.0)], rng)
     if rng.random() < 0.15 * level:
@@ -53,6 +55,11 @@ def _jitter(shape: tuple[int, ...], rng: Generator, metres: float) -> Floats:
         metres * _SHAKINESS[:, None] * (0.7 * noise[0] + lfilter([0.35], [1, -0.9], noise[1], axis=0))
     )
     return jitter
+
+
+def _misfit(joints: Floats, rng: Generator) -> None:
+    """For a moment the skeleton shrinks towards the head or the floor, as when someone steps in front."""
+    joints[..., 2] += (rng.choice([0, 1.6]) - joints[..., 2]) * rng.uniform(0.1, 0.45)
 
 
 def _hide_legs(joints: Floats, rng: Generator) -> None:
