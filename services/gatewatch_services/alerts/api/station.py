@@ -1,6 +1,7 @@
 """The station as it stands, its counts, its gates' modes, and fares from gate controllers."""
 
 import time
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, HTTPException, Query
@@ -32,6 +33,7 @@ class StationState(Record):
     station: str
     now: UnixTime
     timezone: str | None = Field(description="Null if it is the server's own.")
+    utc_offset: str = Field(description="Of the station's time now, such as +0100.")
     latest_event: int = Field(
         description="Read this first, and follow /api/events after it, to miss nothing."
     )
@@ -99,6 +101,7 @@ def read_station(_: Viewer, service: Service) -> StationState:
         station=site.station,
         now=time.time(),
         timezone=site.alerts.timezone.key if site.alerts.timezone else None,
+        utc_offset=datetime.now().astimezone(site.alerts.timezone).strftime("%z"),
         latest_event=store.outbox.latest(),
         unreviewed=store.ledger.unreviewed(),
         has_fares=site.alerts.fares,
