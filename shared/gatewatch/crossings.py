@@ -58,7 +58,7 @@ class Progress:
     """How far one track has got at each lane. Hysteresis keeps a body that sways on the line from counting."""
 
     came_from: list[float]
-    """For each lane, the last place along it that was clear of the barrier, or else the first one seen."""
+    """For each lane, a place along it that was clear of the barrier, or else the furthest one seen."""
     unconfirmed: dict[int, Crossing] = field(default_factory=dict)
     """Over the line, but not yet clear of it."""
 
@@ -72,8 +72,9 @@ class Progress:
         for index, lane in enumerate(lanes):
             along, start = lane.along(row.x, row.y), self.came_from[index]
             if (along > 0) == (start > 0):
-                self.unconfirmed.pop(index, None)
-                if abs(along) > min(abs(start), CLEAR):
+                if self.unconfirmed:
+                    self.unconfirmed.pop(index, None)
+                if -CLEAR < start < CLEAR and abs(along) > abs(start):
                     self.came_from[index] = along
                 continue
             if (lane.along(before.x, before.y) > 0) != (along > 0):

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import msgpack
 import numpy as np
 
+from gatewatch.calibration.knock import KnockDetector
 from gatewatch.clips import CLIP_TIMES, Clip
 from gatewatch.crossings import Crossing, Lane, Progress
 from gatewatch.errors import GatewatchError
@@ -42,13 +43,14 @@ class Windower:
         self._station, self._camera = site.station, camera_id
         self._gates = site.gates_of(camera_id)
         self._lanes = [Lane.of(gate) for gate in self._gates]
+        self._geometry = (site.camera(camera_id).to_station, *self._lanes)
         self._joint_names = CORE_JOINTS
         self._until = -math.inf
         self._tidied = -math.inf
         self._tracker = Tracker()
         self._progress: dict[Track, Progress] = {}
         self._closing: list[_Closing] = []
-        self.camera_fault: str | None = None
+        self._knocks = KnockDetector()
 
     def feed(self, frames: Frames) -> list[Sighting]:
         """Take frames in the station frame. Those not newer than the last ones fed are repeats, and ignored."""
@@ -70,6 +72,10 @@ class Windower:
         sightings = self._close(math.inf)
         self._tracker = Tracker()
         return sightings
+
+    @property
+    def camera_fault(self) -> str | None:
+        return self._knocks.fault
 
     @property
     def needs_since(self) -> float:
@@ -121,6 +127,7 @@ class Windower:
             self._joint_names,
             barrier_height=gate.barrier_height,
         )
+        self._knocks.add(clip.person, gate)
         identity = repr((self._station, self._camera, gate.id, crossing.sign, f"{crossing.time:.6f}"))
         passage = Passage(
             id=hashlib.blake2b(identity.encode(), digest_size=12).hexdigest(),
@@ -156,9 +163,10 @@ class Windower:
         tracks = self._tracker.tracks
         state = {
             "version": SNAPSHOT_VERSION,
-            "lanes": self._lanes,
+            "geometry": self._geometry,
             "joint_names": self._joint_names,
             "until": self._until,
+            "knocks": self._knocks.state(),
             "tidied": self._tidied,
             "tracks": [track.saved() for track in tracks],
             "progress": [
@@ -172,17 +180,20 @@ class Windower:
 
     @classmethod
     def restore(cls, site: Site, camera_id: str, snapshot: bytes) -> Self:
-        """Carry on from `snapshot`. Raises GatewatchError if it is damaged or the gates have changed since."""
+        """Carry on from `snapshot`. Raises GatewatchError if it is damaged or the site has changed."""
         self = cls(site, camera_id)
         try:
             state = msgpack.unpackb(snapshot, use_list=False)
-            if state["version"] != SNAPSHOT_VERSION or state["lanes"] != tuple(self._lanes):
-                raise GatewatchError(f"the saved state of {camera_id} is for other gates or another release")
+            if state["version"] != SNAPSHOT_VERSION or state["geometry"] != self._geometry:
+                raise GatewatchError(
+                    f"the saved state of {camera_id} is for other gates, calibration or release"
+                )
             self._joint_names, self._until, self._tidied = (
                 state["joint_names"],
                 state["until"],
                 state["tidied"],
             )
+            self._knocks = KnockDetector(state["knocks"])
             tracks = self._tracker.tracks = [Track.restored(saved) for saved in state["tracks"]]
             for index, came_from, unconfirmed in state["progress"]:
                 crossings = {crossing.lane: crossing for crossing in map(Crossing._make, unconfirmed)}

@@ -29,7 +29,7 @@
     const [title, colour] = KINDS[finding.alert ?? finding.withheld];
     const article = document.getElementById("card").content.firstElementChild.cloneNode(true);
     const [canvas, button, slider] = ["canvas", "button", "input"].map((tag) => article.querySelector(tag));
-    const sureness = finding.behaviour === "normal" ? "" : ` · ${(100 * finding.confidence).toFixed(1)}% sure`;
+    const sureness = finding.behaviour === "normal" ? "" : ` · ${Math.min(100 * finding.confidence, 99.9).toFixed(1)}% sure`;
     article.style.setProperty("--kind", colour);
     article.querySelector("h3").textContent = title;
     article.querySelector(".where").textContent =
