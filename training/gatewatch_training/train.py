@@ -6,12 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from gatewatch.encoders import Encoding, Inputs
+from gatewatch.encoders.kinematics import Kinematics
+from gatewatch.encoders.skeleton_map import SkeletonMap
 from gatewatch.errors import GatewatchError
 from gatewatch.events import BEHAVIOURS
 from gatewatch.models import softmax
-from gatewatch.models.bundle import Bundle
+from gatewatch.models.bundle import HISTORY, Bundle
 from gatewatch.models.card import Card
 from gatewatch_training import transfer
 from gatewatch_training.batches import Batches
@@ -22,7 +26,7 @@ from gatewatch_training.recipes.recipe import Recipe
 from gatewatch_training.scores import Scores, fit_temperature
 from gatewatch_training.trainer import Epoch, Trainer
 
-CHECKPOINT, HISTORY = "checkpoint.safetensors", "history.json"
+CHECKPOINT = "checkpoint.safetensors"
 EXPORT_CHECK_CLIPS = 4
 OnProgress = Callable[[float, Sequence[Epoch]], None]
 """Hears the epochs done, with their fraction, and the record of each whole one."""
@@ -44,9 +48,13 @@ def train(
     device: str = "auto",
     on_progress: OnProgress = lambda done, history: None,
 ) -> Bundle:
-    """Trains to the last epoch, from the checkpoint in `folder` if there is one, and names the model after it."""
+    """Trains to the last epoch, from the checkpoint in `folder` if any, and names the model after it."""
     recipe = resolved(recipe)
     classes = _classes(data.examples)
+    if isinstance(recipe.encoding.skeleton, Kinematics) and recipe.encoding.skeleton.at_gate > data.passages:
+        raise GatewatchError(
+            "this model reads heights at a gate, so it needs the clips' site file: add --site"
+        )
     parent = Bundle.open(recipe.start_from) if recipe.start_from else None
     encoding = recipe.encoding if parent else recipe.encoding.fitted([e.clip for e in data.examples])
     training, validation = (Batches(examples, encoding, classes) for examples in (data.examples, held_out))
@@ -82,6 +90,7 @@ def train(
         temperature=temperature,
         training_data=f"{len(training):,} clips. {data.description}{lineage}",
         rendered_infrared=training.rendered_infrared,
+        reads_passages=data.passages,
         recipe={key: value for key, value in recipe.as_json().items() if key not in ("encoding", "network")},
         scores=scores,
     )
@@ -90,6 +99,28 @@ def train(
     (folder / HISTORY).write_text(json.dumps(history) + "\n", encoding="utf-8")
     checkpoint.unlink()
     return bundle
+
+
+def export_untrained(recipe: Recipe, folder: Path) -> Bundle:
+    """A gate model of the recipe's size with random weights, for testing and timing what serves it."""
+    skeleton = recipe.encoding.skeleton
+    if isinstance(skeleton, SkeletonMap):
+        skeleton = SkeletonMap(size=skeleton.size, people=skeleton.people)
+    encoding = Encoding(skeleton, recipe.encoding.infrared)
+    shapes, rng = input_shapes(encoding), np.random.default_rng(recipe.seed)
+    samples: Inputs = {name: rng.random((1, *shape), np.float32) for name, shape in shapes.items()}
+    if encoding.infrared:
+        samples["infrared"] = (255 * samples["infrared"]).astype(np.uint8)
+    card = Card(
+        name=folder.resolve().name,
+        classes=BEHAVIOURS,
+        encoding=encoding,
+        network=asdict(recipe.network),
+        training_data="None: the weights are random.",
+        rendered_infrared=encoding.infrared is not None,
+    )
+    torch.manual_seed(recipe.seed)
+    return export(recipe.network.build(shapes, len(BEHAVIOURS)), card, samples, folder)
 
 
 def _classes(examples: Sequence[Example]) -> tuple[str, ...]:

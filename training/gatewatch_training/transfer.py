@@ -8,6 +8,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, load_file
 from torch import Tensor, nn
+from torchvision.models.video import R2Plus1D_18_Weights
 
 from gatewatch.errors import GatewatchError, InputError
 from gatewatch.models.bundle import WEIGHTS, Bundle
@@ -16,7 +17,7 @@ IMAGENET_WEIGHTS = "timm/resnet18.tv_in1k"
 
 
 def load_bundle(network: nn.Module, classes: Sequence[str], bundle: Bundle) -> None:
-    """All of the bundle's weights. A class that it knows keeps its row of the classifier; others start afresh."""
+    """The bundle's weights. A class that it knows keeps its row of the classifier; others start afresh."""
     weights, known = load(bundle.read(WEIGHTS)), bundle.card.classes
     for name in ("classifier.weight", "classifier.bias"):
         rows = zip(classes, network.state_dict()[name], strict=True)
@@ -25,7 +26,7 @@ def load_bundle(network: nn.Module, classes: Sequence[str], bundle: Bundle) -> N
 
 
 def load_stream(network: nn.Module, stream: str, source: str) -> None:
-    """One of FUSION's streams, from `imagenet`, a file of torchvision's weights, or a bundle that has it."""
+    """One of FUSION's streams, from `imagenet`, `kinetics`, a file of their weights, or a bundle with it."""
     prefix = f"streams.{stream}"
     if prefix not in dict(network.named_modules()):
         raise GatewatchError(f"pretraining.{stream} is set, but this network has no {stream} stream")
@@ -42,6 +43,8 @@ def load_stream(network: nn.Module, stream: str, source: str) -> None:
 
 def _read_weights(source: str) -> dict[str, Tensor]:
     try:
+        if source == "kinetics":
+            return dict(R2Plus1D_18_Weights.KINETICS400_V1.get_state_dict(check_hash=True, weights_only=True))
         if source == "imagenet":
             from huggingface_hub import hf_hub_download
 
@@ -51,5 +54,5 @@ def _read_weights(source: str) -> dict[str, Tensor]:
         if Path(source).suffix in (".pth", ".pt"):
             return dict(torch.load(source, map_location="cpu", weights_only=True))
     except (OSError, RuntimeError, EOFError, SafetensorError, UnpicklingError) as error:
-        raise InputError(source, f"cannot load these weights: {str(error).partition(chr(10))[0]}") from error
+        raise InputError(source, f"cannot load these weights: {error!s:.200}") from error
     return load(Bundle.open(source).read(WEIGHTS))

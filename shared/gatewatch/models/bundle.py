@@ -8,12 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from gatewatch.errors import InputError
 from gatewatch.models.card import FORMAT_VERSION, Card
 
-CARD, GRAPH, WEIGHTS = "card.json", "model.onnx", "weights.safetensors"
+CARD, GRAPH, WEIGHTS, HISTORY = "card.json", "model.onnx", "weights.safetensors", "history.json"
 BUNDLED = Path(__file__).with_name("bundled")
 
 
@@ -57,6 +57,16 @@ class Bundle:
         if _checksum(data) != self.card.checksums.get(name):
             raise InputError(path, f"the model is damaged: this file does not match its checksum in {CARD}")
         return data
+
+    def history(self) -> list[dict[str, float]]:
+        """Each epoch's loss and accuracy, if the bundle has them."""
+        path = self.folder / HISTORY
+        try:
+            return (
+                TypeAdapter(list[dict[str, float]]).validate_json(path.read_bytes()) if path.exists() else []
+            )
+        except ValidationError as error:
+            raise InputError(path, f"the history is damaged: {error.errors()[0]['msg']}") from error
 
 
 def _checksum(data: bytes) -> str:

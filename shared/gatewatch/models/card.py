@@ -23,6 +23,8 @@ class Card(Section):
     training_data: str
     rendered_infrared: bool = False
     """Trained on infrared that the simulator drew, so never to judge a real camera's."""
+    reads_passages: bool = True
+    """Trained on clips cut round a crossing, in the gate's frame. Only such a model can judge at a gate."""
     recipe: dict[str, Any] = Field(default_factory=dict)
     scores: dict[str, float] = Field(default_factory=dict)
     checksums: dict[str, str] = Field(default_factory=dict)

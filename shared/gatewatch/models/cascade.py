@@ -38,10 +38,12 @@ class Stage:
                 f"a model for gates has the class normal and any of {', '.join(BEHAVIOURS[1:])}; "
                 f"this one has {', '.join(card.classes)}",
             )
+        if not card.reads_passages:
+            raise InputError(model, "this model learnt from clips with no gate in them; train it with --site")
         return cls(model, card, votes)
 
     def reads(self, clip: Clip) -> bool:
-        """Whether the clip has what the model needs. Rendered training never prepares it for a real camera."""
+        """Whether the clip has what the model needs. One trained on rendered infrared reads no other."""
         if self.card.encoding.infrared is None:
             return True
         return clip.infrared is not None and (clip.infrared.rendered or not self.card.rendered_infrared)

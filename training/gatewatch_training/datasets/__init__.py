@@ -29,6 +29,8 @@ class DataSet:
     """For the model's card, with the credit that the data's makers are owed."""
     skipped: Sequence[str] = field(default_factory=tuple)
     """Each sample that could not be used, and why."""
+    passages: bool = True
+    """The clips are cut round a crossing, in the gate's frame."""
 
 
 def split_by_person(

@@ -1,7 +1,7 @@
 """The SPMF paper's DenseNet: three dense blocks, ELU and dropout, with no bottleneck and no compression."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -38,7 +38,7 @@ class DenseNetwork(nn.Module):
             for _ in range((settings.depth - 4) // 3):
                 layers.append(DenseLayer(_composite(channels, settings.growth, 3, settings.dropout)))
                 channels += settings.growth
-        self.features = nn.Sequential(*layers, nn.BatchNorm2d(channels), nn.ELU(), nn.AdaptiveAvgPool2d(1))
+        self.features = nn.Sequential(*layers, nn.BatchNorm2d(channels), Elu(), nn.AdaptiveAvgPool2d(1))
         self.classifier = nn.Linear(channels, classes)
         for module in self.modules():
             if isinstance(module, nn.Conv2d):
@@ -59,6 +59,27 @@ class DenseLayer(nn.Module):
         return torch.cat([earlier, self.grow(earlier)], 1)
 
 
+class Elu(nn.ELU):
+    """On a CPU, torch's ELU takes longer than all the rest of a training step; `exp` is ten times faster."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.training and input.is_cpu:
+            return _EluByExp.apply(input)  # type: ignore[no-any-return, no-untyped-call]
+        return super().forward(input)
+
+
+class _EluByExp(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor) -> Tensor:
+        slope = values.clamp(max=0).exp_()
+        ctx.save_for_backward(slope)
+        return (slope - 1).clamp_(min=values)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Any:
+        return gradients[0] * ctx.saved_tensors[0]
+
+
 def _composite(inputs: int, outputs: int, size: int, dropout: float) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False)
-    return nn.Sequential(nn.BatchNorm2d(inputs), nn.ELU(inplace=True), convolution, nn.Dropout(dropout))
+    return nn.Sequential(nn.BatchNorm2d(inputs), Elu(), convolution, nn.Dropout(dropout))

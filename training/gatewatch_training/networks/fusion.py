@@ -1,6 +1,6 @@
 """FUSION: ResNet-18 on the skeleton map, R(2+1)D-18 on the infrared crop, and an MLP over both.
 
-Either stream also runs alone. At width 64 each is torchvision's network, name for name, and loads its weights.
+Either stream also runs alone. At width 64 each is torchvision's network, and loads its weights.
 """
 
 from dataclasses import dataclass
@@ -101,11 +101,29 @@ class InfraredStream(nn.Sequential):
             shortcut = nn.Sequential(
                 nn.Conv3d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm3d(outputs)
             )
-            first = video.BasicBlock(
-                inputs, outputs, video.Conv2Plus1D, stride, shortcut if stride > 1 else None
-            )
-            self.add_module(name, nn.Sequential(first, video.BasicBlock(outputs, outputs, video.Conv2Plus1D)))
+            first = video.BasicBlock(inputs, outputs, SpaceThenTime, stride, shortcut if stride > 1 else None)
+            self.add_module(name, nn.Sequential(first, video.BasicBlock(outputs, outputs, SpaceThenTime)))
         self.pool = nn.Sequential(nn.AdaptiveAvgPool3d(1), nn.Flatten())
+
+
+class SpaceThenTime(nn.Sequential):
+    """A (2+1)D convolution."""
+
+    def __init__(self, inputs: int, outputs: int, middle: int, stride: int = 1) -> None:
+        super().__init__(
+            nn.Conv3d(inputs, middle, (1, 3, 3), (1, stride, stride), (0, 1, 1), bias=False),
+            nn.BatchNorm3d(middle),
+            nn.ReLU(inplace=True),
+            AlongTime(middle, outputs, (3, 1, 1), (stride, 1, 1), (1, 0, 0), bias=False),
+        )
+
+
+class AlongTime(nn.Conv3d):
+    def forward(self, input: Tensor) -> Tensor:
+        # oneDNN gives garbage for the bf16 weight gradient when it pads exactly two frames itself.
+        if self.training and input.shape[2] == 2:
+            return torch.conv3d(nn.functional.pad(input, (0, 0, 0, 0, 1, 1)), self.weight, None, self.stride)
+        return super().forward(input)
 
 
 class Standardise(nn.Module):

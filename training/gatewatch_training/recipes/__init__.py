@@ -1,10 +1,11 @@
 """Named recipes for `gatewatch train`."""
 
 from gatewatch.errors import GatewatchError
+from gatewatch_training.recipes.papers import PAPERS
 from gatewatch_training.recipes.recipe import Recipe
 from gatewatch_training.recipes.swift import SWIFT
 
-RECIPES = {"swift": SWIFT}
+RECIPES = {"swift": SWIFT, **PAPERS}
 
 
 def recipe_named(name: str) -> Recipe:

@@ -1,7 +1,7 @@
 """All that decides a training run, besides where its data lie."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import yaml
@@ -20,8 +20,9 @@ class Pretraining:
     """Where each of FUSION's streams starts from: a file of torchvision's weights, or a bundle with it."""
 
     pose: str | None = None
-    """Also `imagenet`, which downloads."""
+    """Or `imagenet`, which downloads."""
     infrared: str | None = None
+    """Or `kinetics`, likewise."""
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -31,7 +32,7 @@ class Recipe:
     encoding: Encoding
     network: Annotated[Architecture, Field(discriminator="kind")]
     schedule: Schedule
-    augmentation: Augmentation = Augmentation()
+    augmentation: Augmentation = field(default_factory=Augmentation)
     pretraining: Pretraining = Pretraining()
     start_from: str | None = None
     """A bundle whose encoding, network and weights take the place of this recipe's."""
