@@ -55,7 +55,7 @@ class Crossing(NamedTuple):
 
 @dataclass(slots=True)
 class Progress:
-    """How far one track has got at each lane. Hysteresis keeps a body that sways on the line from counting."""
+    """How far one track has got at each lane. Hysteresis keeps swaying on the line from counting."""
 
     came_from: list[float]
     """For each lane, a place along it that was clear of the barrier, or else the furthest one seen."""

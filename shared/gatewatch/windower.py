@@ -53,7 +53,7 @@ class Windower:
         self._knocks = KnockDetector()
 
     def feed(self, frames: Frames) -> list[Sighting]:
-        """Take frames in the station frame. Those not newer than the last ones fed are repeats, and ignored."""
+        """Take frames in the station frame. Any not newer than those already fed are ignored."""
         sightings = []
         if len(frames) and frames.joint_names != self._joint_names:
             sightings = self.flush()
