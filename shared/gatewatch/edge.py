@@ -25,8 +25,12 @@ MARGIN = 24  # Pixels round the joints: FUSION's 20, and a little for movement.
 class InfraredEncoder:
     """One camera's infrared. Ask for each frame's `subjects`; `encode` a picture only if there are any."""
 
-    def __init__(self, gates: Sequence[Gate], settings: InfraredSettings, rendered: bool = False) -> None:
-        self._settings, self._rendered = settings, rendered
+    def __init__(
+        self, gates: Sequence[Gate] | None, settings: InfraredSettings, rendered: bool = False
+    ) -> None:
+        """With `gates` None, as before a camera is calibrated, everyone in view is pictured."""
+        self._settings, self._rendered, self._everyone = settings, rendered, gates is None
+        gates = gates or ()
         self._centres = np.array([complex(*gate.centre) for gate in gates])
         self._turns = np.array([complex(*gate.entry).conjugate() for gate in gates])
         self._half_widths = np.array([gate.width / 2 + REACH_ACROSS for gate in gates])
@@ -40,6 +44,8 @@ class InfraredEncoder:
         if not self.due(time):
             return []
         self._slot = self._slot_of(time)
+        if self._everyone:
+            return list(range(len(joints)))
         places = (joints[..., 0, None] + 1j * joints[..., 1, None] - self._centres) * self._turns
         near = (np.abs(places.real) < REACH_ALONG) & (np.abs(places.imag) < self._half_widths)
         return np.flatnonzero(near.any(axis=(1, 2))).tolist()

@@ -1,1 +1,1 @@
-"""The ingest service."""
+"""Ingest: cameras, recordings and the simulator in; skeletons and infrared out."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from gatewatch.settings.section import Name, Section
 
@@ -18,7 +18,8 @@ class IngestSettings(Section):
     state: Path = Field(Path("gatewatch-data"), description="The folder that remembers how far play has got.")
     host: str = Field("127.0.0.1", description="Where network sources connect.")
     port: int = Field(8765, ge=1, le=65_535)
-    certificate: Path | None = Field(None, description="PEM, with its key; turns ws:// into wss://.")
+    certificate: Path | None = Field(None, description="A PEM file; turns ws:// into wss://.")
+    key: Path | None = Field(None, description="The certificate's key, unless it is in the same file.")
     plaintext: bool = Field(False, description="Allow ws:// beyond loopback, as behind a TLS proxy.")
 
 
@@ -55,7 +56,17 @@ class SimulatorSettings(ReplaySettings):
     fares: bool = Field(True, description="Publish the simulated fares.")
 
 
-class AzureKinectSettings(_Source):
+class _Device(_Source):
+    open_timeout: float = Field(
+        900,
+        gt=0,
+        le=86_400,
+        description="Seconds allowed for a first frame. SDKs compile models on first use.",
+    )
+    frame_timeout: float = Field(5, ge=1, le=600, description="Seconds without a frame before a restart.")
+
+
+class AzureKinectSettings(_Device):
     kind: Literal["azure_kinect", "orbbec_femto"]
     serial: Name | None = Field(None, description="Needed when the host has several cameras.")
     wide: bool = Field(False, description="A 120 degree view that reaches 2.9 m, not 75 degrees and 3.9 m.")
@@ -64,30 +75,28 @@ class AzureKinectSettings(_Source):
     tracker_library: Path | None = Field(None, description="libk4abt.")
 
 
-class ZedSettings(_Source):
+class ZedSettings(_Device):
     kind: Literal["zed"]
     serial: int | None = Field(None, gt=0, description="Needed when the host has several cameras.")
-    joints: Literal[18, 34, 38] = 34
+    joints: Annotated[Literal[18, 34, 38], BeforeValidator(lambda count: int(str(count)))] = 34
     accuracy: Literal["fast", "medium", "accurate"] = "medium"
 
 
 class NetworkSettings(_Source):
     kind: Literal["network"]
     token_file: Path = Field(description="Holds the camera's secret. Made, if absent, when ingest starts.")
+    clock: Literal["slewed", "sender"] = Field(
+        "slewed", description="`sender` takes the tracker's times as they are: it keeps the fares' clock."
+    )
 
 
-class PluginSettings(_Source):
+class PluginSettings(_Device):
     kind: Literal["plugin"]
     name: Name = Field(description="An entry point in the group gatewatch.sources.")
     options: dict[str, Any] = Field(default_factory=dict)
 
 
+DeviceSettings = AzureKinectSettings | ZedSettings | PluginSettings
 SourceSettings = Annotated[
-    RecordingSettings
-    | SimulatorSettings
-    | AzureKinectSettings
-    | ZedSettings
-    | NetworkSettings
-    | PluginSettings,
-    Field(discriminator="kind"),
+    RecordingSettings | SimulatorSettings | NetworkSettings | DeviceSettings, Field(discriminator="kind")
 ]

@@ -144,7 +144,7 @@ def _clip_view(number: int, barrier_height: float) -> InfraredView:
     """Before or behind the barrier, since a clip's +y is the way of travel, in or out."""
     rng = np.random.default_rng(number)
     bearing = math.pi * number + rng.uniform(-0.7, 0.7)
-    distance, lane = rng.uniform(2.7, 3.5), rng.integers(-1, 2)
+    distance, lane = rng.uniform(2.7, 3.5), int(rng.integers(-1, 2))
     position = (lane + distance * math.sin(bearing), distance * math.cos(bearing), rng.uniform(2.1, 2.9))
     gates = [
         Gate(id="gate", camera="camera", centre=(lane + x, 0), entry=(0, 1), barrier_height=barrier_height)
