@@ -8,7 +8,7 @@ import numpy as np
 from gatewatch.calibration.knock import ANKLE_HEIGHT, HIP_HEIGHT
 from gatewatch.errors import GatewatchError
 from gatewatch.frames import Frames
-from gatewatch.skeleton import ANKLES, SHOULDERS, Floats, Joint, seen_median, stature
+from gatewatch.skeleton import ANKLES, HIPS, KNEES, SHOULDERS, Floats, Joint, seen_median, stature
 
 SPELL = 1.5
 """Seconds of one body that make one observation: at least a whole stride."""
@@ -43,6 +43,19 @@ def find_floor(frames: Frames) -> Floats:
         slope_x, slope_y, height = _fit_plane(spells, rotation)
         up = _unit(np.array([-slope_x, -slope_y, 1]) @ rotation)
     return np.column_stack([_level_axes(up, spells), [0, 0, -height]])
+
+
+def looks_mirrored(frames: Frames) -> bool:
+    """Whether nearly every bent knee bends backwards, judged by which hip is called the left."""
+    hips, knees, ankles = (frames.joints[:, pair].astype(np.float64) for pair in (HIPS, KNEES, ANKLES))
+    # Thigh x shin points to the person's left. A mirror turns that round, but not the line of the hips.
+    bends = np.cross(knees - hips, ankles - knees)
+    leftwards = hips[:, :1] - hips[:, 1:]
+    with np.errstate(all="ignore"):
+        turn = (bends * leftwards).sum(axis=2) / np.linalg.norm(leftwards, axis=2)
+        turn /= np.square(knees - hips).sum(axis=2)
+    bent = turn[np.abs(turn) > 0.3]
+    return len(bent) >= 30 and bool((bent < 0).mean() > 0.85)
 
 
 def _upright_spells(frames: Frames) -> list[_Spell]:

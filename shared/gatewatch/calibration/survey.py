@@ -28,14 +28,12 @@ class Survey:
     paths: list[Places]
     marks: list[complex]
     """Where a hand was raised."""
+    barrier_known: bool = False
+    """Whether the barriers' place along the lanes is more than a guess."""
 
     @property
     def camera_place(self) -> complex:
         return complex(*self.to_station[:2, 3])
-
-    @property
-    def marked(self) -> bool:
-        return any(lane.marked for lane in self.lanes)
 
     def widths(self) -> list[float]:
         """The room between neighbours' middles, less a cabinet. A far neighbour says nothing."""
@@ -52,7 +50,9 @@ class Survey:
             [[turn.real, -turn.imag, 0, shift.real], [turn.imag, turn.real, 0, shift.imag], [0, 0, 1, 0]]
         )
         to_station = matrix @ np.vstack([self.to_station, [0, 0, 0, 1]])
-        return Survey(to_station, lanes, paths, [mark * turn + shift for mark in self.marks])
+        return Survey(
+            to_station, lanes, paths, [mark * turn + shift for mark in self.marks], self.barrier_known
+        )
 
     def reversed(self) -> "Survey":
         """With the paid side on the other side."""
@@ -79,7 +79,8 @@ def survey(runs: Iterable[Frames], *, reverse: bool = False, barrier_distance: f
         line, marks = float(np.copysign(barrier_distance, line)), []
     lanes = plan.find_lanes(found.paths, line, marks)
     middle = complex((lanes[0].centre.real + lanes[-1].centre.real) / 2, line)
-    found = replace(found, lanes=lanes, marks=marks).moved(1, -middle)
+    known = bool(marks) or barrier_distance is not None
+    found = replace(found, lanes=lanes, marks=marks, barrier_known=known).moved(1, -middle)
     return found.reversed() if reverse else found
 
 

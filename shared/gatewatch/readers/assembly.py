@@ -211,7 +211,7 @@ class Assembler:
         return replace(rows, joints=joints)
 
     def _distinct(self, rows: Rows) -> Rows:
-        """Each body once a frame: a repeated row goes, and another person under the same id gets a new one."""
+        """Each body once a frame: a repeated row goes, and a second person under one id gets a new id."""
         stamps = _stamps(rows)
         keys = list(zip(stamps.tolist(), rows.bodies, strict=True))
         if len(set(keys)) < len(keys):

@@ -28,7 +28,7 @@ class JsonStream:
         self._text, self._at, self._line, self._ended = "", 0, 1, False
 
     def records(self) -> Iterator[Record]:
-        """The outermost objects that `is_record` accepts. One that is longer than a block is never offered."""
+        """The outermost objects that `is_record` accepts. It is offered none longer than a block."""
         while self._next():
             yield from self._value(None, 0)
             if self._next() == ",":

@@ -1,5 +1,6 @@
 """NTU RGB+D's `.skeleton` files, and the infrared video that goes with each."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
@@ -37,7 +38,7 @@ def read_ntu(file: TextFile) -> Source:
 
 def read_ntu_infrared(path: str | PathLike[str], settings: ReadingSettings) -> Iterator[InfraredFrame]:
     """Every frame of `<name>_ir.avi` that shows somebody; none if there is no such video."""
-    video = _video_of(Path(path))
+    video = video_of(Path(path))
     if not video:
         return
     import cv2
@@ -53,10 +54,7 @@ def read_ntu_infrared(path: str | PathLike[str], settings: ReadingSettings) -> I
                     raise InputError(video, "the video cannot be decoded")
                 if not decoded:
                     return
-                pixels = {
-                    body: np.where(values[:, _STATE, None] > 0, values[:, _PIXEL], np.nan)
-                    for body, values in frame.bodies.items()
-                }
+                pixels = {body: _pixels(values) for body, values in frame.bodies.items()}
                 if picture := encoder.encode(
                     number / (settings.rate or RATE), np.asarray(image)[..., 0], pixels
                 ):
@@ -65,7 +63,21 @@ def read_ntu_infrared(path: str | PathLike[str], settings: ReadingSettings) -> I
         capture.release()
 
 
-def _video_of(path: Path) -> Path | None:
+def read_ntu_pixels(path: str | PathLike[str]) -> dict[str, NDArray[np.float64]]:
+    """Each body's `[frames that show it, joints, 2]` in the infrared video, NaN where unseen."""
+    pixels = defaultdict(list)
+    with closing(TextFile(path)) as file:
+        for frame in _frames(file):
+            for body, values in frame.bodies.items():
+                pixels[body].append(_pixels(values))
+    return {body: np.array(frames) for body, frames in pixels.items()}
+
+
+def _pixels(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.where(values[:, _STATE, None] > 0, values[:, _PIXEL], np.nan)
+
+
+def video_of(path: Path) -> Path | None:
     """Beside the file, or in the folder that the data set's own archives unpack to."""
     name = f"{path.name.partition('.')[0]}_ir.avi"
     folders = (path.parent, path.absolute().parent.parent / "nturgb+d_ir")

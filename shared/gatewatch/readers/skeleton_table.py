@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from gatewatch.readers import names
 from gatewatch.readers.assembly import Rows, Source
-from gatewatch.readers.layout import coordinate_columns, find_layout
+from gatewatch.readers.layout import coordinate_columns, named_layout
 from gatewatch.readers.loose import Body, loose_source
 from gatewatch.readers.table import Block, Table
 from gatewatch.readers.text import TextFile
-from gatewatch.readers.times import WrittenTimes
+from gatewatch.readers.times import WrittenTimes, with_date
 from gatewatch.readers.trackers import JointMap
+from gatewatch.readers.unnamed import unnamed_layout
 from gatewatch.settings.reading import ReadingSettings, TimeUnit
 
 
@@ -24,7 +25,7 @@ def read_table(file: TextFile, settings: ReadingSettings) -> Source:
 class _SkeletonTable:
     def __init__(self, table: Table, settings: ReadingSettings) -> None:
         self._table, self._settings = table, settings
-        self._layout = layout = find_layout(table, settings)
+        self._layout = layout = named_layout(table, settings) or unnamed_layout(table, settings)
         self._timed = layout.time is not None and not settings.rate
         self._stamp = layout.time if self._timed else layout.frame
         self._written: WrittenTimes | None = None
@@ -45,8 +46,9 @@ class _SkeletonTable:
     def source(self) -> Source:
         layout = self._layout
         self._table.start(layout.first_line, layout.columns, max(self._numbers + self._texts) + 1)
-        # A tracker's recorder may write only the time when nobody is there, or be stopped in mid-row.
-        blocks = self._table.blocks(self._numbers, self._texts, ragged=not layout.own)
+        # A tracker's recorder may write only the time when nobody is there.
+        least = 0 if layout.own else min(self._coordinates) + 1
+        blocks = self._table.blocks(self._numbers, self._texts, least=least)
         time_unit: TimeUnit | None = None
         if self._timed and self._stamp is not None:
             time_unit = "s" if self._written or layout.own else names.time_unit(layout.columns[self._stamp])
@@ -129,7 +131,7 @@ class _SkeletonTable:
         seconds: list[float] = []
         try:
             for parts in zip(*(block.texts[column] for column in reversed(self._stamps)), strict=True):
-                seconds.append(self._written.seconds(" ".join(parts)))
+                seconds.append(self._written.seconds(with_date(*parts) if len(parts) == 2 else parts[0]))
         except ValueError as error:
             raise self._table.file.error(f"time: {error}", int(block.lines[len(seconds)])) from None
         return np.array(seconds)

@@ -1,6 +1,7 @@
 """Delimited text as people save it: any separator, either decimal mark, blank rows, a title on top."""
 
 import csv
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -51,7 +52,13 @@ class Table:
         sample = list(islice(filter(_has_content, self._first_lines), 60))
         self.separator = _separator(sample)
         self.head = list(islice(self._rows(*first), HEAD_ROWS))
-        cells = [cell for row in self.head[:60] for cell in row.cells[:60]]
+        later = (
+            [line for line in self._first_lines[self.head[-1].line :] if '"' not in line] if self.head else []
+        )
+        self.sample = self.head[::-1][:: 1 + len(self.head) // 20]
+        self.sample += self._rows(self.head[-1].line + 1, later[:: 1 + len(later) // 40]) if later else []
+        """Rows from all over the first block, since a recording may start with nobody in view."""
+        cells = [cell for row in self.sample for cell in row.cells[:60]]
         commas, points = (
             sum(map(bool, map(form.fullmatch, cells))) for form in (_COMMA_DECIMAL, _POINT_DECIMAL)
         )
@@ -66,17 +73,30 @@ class Table:
     def rows(self) -> Iterator[Row]:
         """The data, a row at a time."""
         for first, lines in self._data():
-            yield from map(self._checked, self._rows(first, lines))
+            yield from map(self._check, self._rows(first, lines))
 
-    def blocks(self, numbers: Sequence[int], texts: Sequence[int], *, ragged: bool) -> Iterator[Block]:
-        """The data in these columns. If `ragged`, a row that stops short is read as far as it goes."""
+    def blocks(self, numbers: Sequence[int], texts: Sequence[int], *, least: int) -> Iterator[Block]:
+        """The data in these columns. A row may also stop within `least` cells, as when nobody is in view."""
+        cut: Row | None = None
         for first, lines in self._data():
             kept = [index for index, line in enumerate(lines) if _has_content(line)]
-            if kept:
-                tidy = [lines[index] for index in kept]
-                yield self._parse_tidy(tidy, np.add(kept, first), numbers, texts) or self._parse_untidy(
-                    self._rows(first, lines), numbers, texts, ragged
-                )
+            if not kept:
+                continue
+            if cut:
+                self._check(cut)
+            block = self._parse_tidy([lines[index] for index in kept], np.add(kept, first), numbers, texts)
+            if not block:
+                rows = list(self._rows(first, lines))
+                for row in rows:
+                    row.cells.extend([""] * (self._width - len(row.cells)) * (len(row.cells) <= least))
+                if least and rows and len(rows[-1].cells) < self._width:
+                    cut = rows.pop()
+                block = self._parse_untidy(rows, numbers, texts)
+            yield block
+        if cut:  # A recorder was stopped in mid-row.
+            logging.getLogger("gatewatch").warning(
+                "%s", self.file.error("left out, as it is cut short", cut.line)
+            )
 
     def number(self, cell: str) -> float:
         """NaN for an empty cell. Raises ValueError, with the cause, for one that is no number."""
@@ -125,15 +145,10 @@ class Table:
         except csv.Error as error:
             raise self.file.error(f"a quotation mark opens here and is not closed ({error})", line) from None
 
-    def _checked(self, row: Row, ragged: bool = False) -> Row:
-        count = len(row.cells)
-        if any(row.cells[len(self._names) :]) or (count < self._width and not ragged):
-            raise self.file.error(
-                f"the row has {count} cells where {len(self._names)} are expected", row.line
-            )
-        if count < self._width:
-            row.cells[-1] = row.cells[-1] if count <= 2 else ""  # It may have been cut in mid-number.
-            row.cells.extend([""] * (self._width - count))
+    def _check(self, row: Row) -> Row:
+        if any(row.cells[len(self._names) :]) or len(row.cells) < self._width:
+            cause = f"the row has {len(row.cells)} cells where {len(self._names)} are expected"
+            raise self.file.error(cause, row.line)
         return row
 
     def _parse_tidy(
@@ -173,10 +188,8 @@ class Table:
         words = {c: [cell.strip(' "\t\0') for cell in table.column(str(c)).to_pylist()] for c in texts}
         return Block(line_numbers, values, words)
 
-    def _parse_untidy(
-        self, rows: Iterable[Row], numbers: Sequence[int], texts: Sequence[int], ragged: bool
-    ) -> Block:
-        checked = [self._checked(row, ragged) for row in rows]
+    def _parse_untidy(self, rows: Iterable[Row], numbers: Sequence[int], texts: Sequence[int]) -> Block:
+        checked = list(map(self._check, rows))
         values = np.empty((len(checked), len(numbers)))
         for index, (line, cells) in enumerate(checked):
             parsed = []

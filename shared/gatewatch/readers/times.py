@@ -85,6 +85,16 @@ class WrittenTimes:
         return second if first < self._previous - 60 and second > first else first
 
 
+def looks_written(text: str) -> bool:
+    """Whether this has the shape of a time of day, with or without a date."""
+    return bool(_MOMENT.fullmatch(text[:100]) or _MINUTES_AND_SECONDS.fullmatch(text))
+
+
+def with_date(day: str, moment: str) -> str:
+    """A date column and a time column as one text, unless the time has a date of its own."""
+    return f"{day} {moment}" if ":" in moment[:3] else moment
+
+
 def likely_unit(first: float, step: float) -> TimeUnit | None:
     """The unit of a counter that starts at `first` and advances by `step` a frame, if any is believable."""
     for unit, seconds in SECONDS.items():

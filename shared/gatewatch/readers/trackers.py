@@ -168,6 +168,7 @@ def misfit(joints: NDArray[np.floating]) -> float:
 
     It tells a right guess at the order of unnamed joints from a wrong one.
     """
+    joints = joints[~np.isnan(joints).all(axis=(1, 2))]
     if not len(joints):
         return np.inf
     with np.errstate(all="ignore"):

@@ -1,0 +1,130 @@
+"""Which columns of a table of skeletons hold what, when only its numbers can tell."""
+
+from collections.abc import Sequence
+from itertools import pairwise, product
+
+import numpy as np
+
+from gatewatch.readers import names
+from gatewatch.readers.layout import Layout, find_other_columns, sample_numbers, trackers_allowed
+from gatewatch.readers.table import Row, Table
+from gatewatch.readers.times import looks_written
+from gatewatch.readers.trackers import MAX_MISFIT, TRACKERS, misfit
+from gatewatch.settings.reading import ReadingSettings
+
+MAX_OTHER_COLUMNS = 12
+MAX_COLUMNS_A_JOINT = 14
+_FEWEST_NUMBERS = 3 * min(len(tracker.native_names) for tracker in TRACKERS.values())
+
+
+def unnamed_layout(table: Table, settings: ReadingSettings) -> Layout:
+    wide = [row for row in table.head if len(row.cells) >= _FEWEST_NUMBERS]
+    header = None
+    while wide and _is_header(table, wide[0].cells):
+        header = wide.pop(0)
+    layout, spare = _wide_layout(table, wide, settings) if wide else _long_layout(table)
+    if header:
+        find_other_columns(layout, [name if n in spare else "" for n, name in enumerate(header.cells)])
+    if layout.time is None:
+        _find_unnamed_columns(layout, table, spare)
+    return layout
+
+
+def _is_header(table: Table, cells: list[str]) -> bool:
+    """Words, or the columns' own numbers."""
+    counts_up = all(a.isdecimal() and b == str(int(a[:9]) + 1) for a, b in pairwise(cells[-40:]))
+    return counts_up or (not any(map(table.is_number, cells)) and all(cells[-40:-1]))
+
+
+def _wide_layout(table: Table, rows: Sequence[Row], settings: ReadingSettings) -> tuple[Layout, list[int]]:
+    """Try every tracker at every place and spacing in the row, and keep the one that makes a person."""
+    width = max(len(row.cells) for row in rows) - all(not row.cells[-1] for row in rows)
+    sample = sample_numbers(table, rows[0].line, width)
+    fits = []
+    for tracker, stride in product(trackers_allowed(settings), range(3, MAX_COLUMNS_A_JOINT + 1)):
+        count = len(tracker.native_names)
+        spare = width - count * stride
+        for start in range(spare + stride - 2) if 0 <= spare <= MAX_OTHER_COLUMNS else ():
+            columns = start + stride * np.arange(count)[:, None] + np.arange(3)
+            # Spare columns count against a guess a little, since some trackers extend another's joints.
+            fit = misfit(tracker.map.joints(sample[:, columns])) + 0.01 * spare
+            fits.append((fit, tracker.name, start, stride))
+    fit, name, start, stride = min(fits, default=(np.inf, "", 0, 0))
+    if fit > MAX_MISFIT and not (settings.tracker and fit < np.inf):
+        cause = f"its {width} columns are no known tracker's joints; add a header with names such as pelvis_x"
+        raise table.file.error(cause, rows[0].line)
+    tracker = TRACKERS[name]
+    starts = range(start, start + stride * len(tracker.native_names), stride)
+    joints = [{"x": x, "y": x + 1, "z": x + 2} for x in starts]
+    layout = Layout(rows[0].line, _numbered(width), joints, tracker.native_names, tracker)
+    _find_states(layout, table, stride)
+    first = min(joints[0].values())
+    return layout, [*range(first), *range(first + stride * len(joints), width)]
+
+
+def _long_layout(table: Table) -> tuple[Layout, list[int]]:
+    """A row a joint: a column that goes round the joints' names or numbers, with x, y and z soon after."""
+    width = len(table.head[-1].cells) if table.head else 0
+    rows = [row for row in table.head if len(row.cells) == width and any(map(table.is_number, row.cells))]
+    for column in range(width - 3):
+        joints = [names.joint_named(row.cells[column][:100]) for row in rows]
+        count = len(set(joints))
+        if None in joints or not 15 <= count <= len(joints) / 2 or joints[count:] != joints[:-count]:
+            continue
+        for x in range(column + 1, width - 2):
+            if len({row.cells[x] for row in rows if table.is_number(row.cells[x])}) > 10:
+                layout = Layout(
+                    rows[0].line, _numbered(width), [{"x": x, "y": x + 1, "z": x + 2}], joint=column
+                )
+                _find_states(layout, table, width - column)
+                return layout, list(range(column))
+    raise table.file.error(
+        "no skeletons found: expected a header such as time,body,pelvis_x, or rows of a tracker's joints"
+    )
+
+
+def _numbered(width: int) -> list[str]:
+    return [f"column {number + 1}" for number in range(width)]
+
+
+def _find_states(layout: Layout, table: Table, stride: int) -> None:
+    """The place beside each joint that holds only tracking states, of which the commonest is not "unseen"."""
+    rows = [row.cells for row in table.sample if row.line >= layout.first_line]
+    for offset in (*range(3, stride), *range(-1, 2 - stride, -1)):
+        columns = [fields["x"] + offset for fields in layout.joints]
+        if columns[0] < 0 or columns[-1] >= len(layout.columns) or (offset < 0 and layout.joint is not None):
+            continue
+        bodies = (
+            [names.confidence(row[column]) for column in columns] for row in rows if len(row) > columns[-1]
+        )
+        states = [state for body in bodies if any(state > 0 for state in body) for state in body]
+        if states and set(states) <= {0, 1, 2, 3} and np.median(states) > 0:
+            for fields, column in zip(layout.joints, columns, strict=True):
+                fields["confidence"] = column
+            return
+
+
+def _find_unnamed_columns(layout: Layout, table: Table, spare: list[int]) -> None:
+    """A column that keeps rising is the time, or the frame if it rises by ones.
+
+    One before the joints that holds a few values is the body.
+    """
+    rows = [row.cells for row in table.head if row.line >= layout.first_line]
+    rows = rows if layout.joint is None else rows[::15]
+    variety = 0
+    for column in spare:
+        cells = [row[column] for row in rows if len(row) > column and row[column]]
+        if cells and all(map(table.is_number, cells)):
+            with np.errstate(all="ignore"):
+                steps = np.diff([table.number(cell) for cell in cells])
+            if (steps >= 0).all() and np.count_nonzero(steps) > len(steps) / 8:
+                if np.median(steps[steps > 0]) == 1:
+                    layout.frame = column
+                elif layout.time is None:
+                    layout.time = column
+                continue
+        elif cells and layout.time is None and all(map(looks_written, cells)):
+            layout.time = column
+            continue
+        if column < layout.joints[0]["x"] and variety < len(set(cells)) <= max(len(cells) / 4, 1):
+            layout.body, variety = column, len(set(cells))
