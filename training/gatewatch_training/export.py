@@ -13,10 +13,12 @@ from torch import nn
 from gatewatch.clips import Clip
 from gatewatch.encoders import Encoding, Inputs
 from gatewatch.errors import GatewatchError
-from gatewatch.models import softmax
+from gatewatch.models import Model, softmax
 from gatewatch.models.bundle import GRAPH, WEIGHTS, Bundle
 from gatewatch.models.card import Card
 from gatewatch.models.runtimes import onnx_runtime
+from gatewatch_training.accelerate import TorchRuntime
+from gatewatch_training.device import Device
 from gatewatch_training.networks import Shapes
 from gatewatch_training.networks.densenet import DenseNet
 from gatewatch_training.networks.fusion import Fusion
@@ -45,6 +47,12 @@ def restore(bundle: Bundle) -> nn.Module:
     network = architecture_of(card).build(input_shapes(card.encoding), len(card.classes))
     network.load_state_dict(load(bundle.read(WEIGHTS)))
     return network.eval()
+
+
+def load_on_device(name_or_folder: str, device: str = "cuda") -> Model:
+    """`load_model` for a replica that has a GPU."""
+    bundle = Bundle.open(name_or_folder)
+    return Model(bundle.card, TorchRuntime(restore(bundle), Device.choose(device)))
 
 
 def export(network: nn.Module, card: Card, samples: Inputs, folder: Path) -> Bundle:

@@ -23,6 +23,8 @@ JET: Levels = np.round(
 
 @dataclass(frozen=True)
 class Spmf:
+    """The joints listed first keep the most rows when the image is shrunk, so list the telling ones first."""
+
     kind: Literal["spmf"] = "spmf"
     enhanced: bool = True
     """Smooth the joints and equalise the image. Without, this is plain SPMF."""

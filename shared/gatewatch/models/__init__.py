@@ -10,7 +10,7 @@ from gatewatch.clips import Clip
 from gatewatch.errors import InputError
 from gatewatch.models.bundle import GRAPH, WEIGHTS, Bundle
 from gatewatch.models.card import Card
-from gatewatch.models.runtimes import Runtime, onnx_runtime
+from gatewatch.models.runtimes import Runtime, fastest_runtime
 from gatewatch.skeleton import Floats
 
 LARGEST_BATCH = 16
@@ -36,7 +36,7 @@ def load_model(name_or_folder: str | PathLike[str], threads: int = 1) -> Model:
     bundle.read(WEIGHTS)
     graph = bundle.read(GRAPH)
     try:
-        return Model(bundle.card, onnx_runtime(graph, threads))
+        return Model(bundle.card, fastest_runtime(graph, threads))
     except Exception as error:  # The runtimes' errors share no narrower base.
         raise InputError(bundle.folder / GRAPH, f"the model cannot be run: {error}") from error
 

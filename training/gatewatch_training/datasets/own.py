@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from gatewatch.readers.labels import read_labels
 
 from gatewatch.analysis import Finding, analyze
 from gatewatch.clips import Clip
@@ -14,6 +13,7 @@ from gatewatch.errors import GatewatchError, InputError
 from gatewatch.events import BEHAVIOURS
 from gatewatch.infrared import infrared_clip
 from gatewatch.readers import read_infrared
+from gatewatch.readers.labels import read_labels
 from gatewatch.site import load_site
 from gatewatch.skeleton import Floats
 from gatewatch_training.datasets import DataSet, Example

@@ -1,7 +1,6 @@
 """A recipe's choice of data, and where each choice is read from."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -11,13 +10,11 @@ from pydantic import Field, PositiveInt, TypeAdapter
 from gatewatch.analysis import analyze
 from gatewatch.clips import Clip
 from gatewatch.errors import GatewatchError, InputError
-from gatewatch.infrared import InfraredClip
 from gatewatch.models.card import Card
 from gatewatch_training.datasets import DataSet, Example, split_by_person
 from gatewatch_training.datasets.gates import gate_examples
 from gatewatch_training.datasets.msr import read_msr
 from gatewatch_training.datasets.utd import read_utd
-from gatewatch_training.simulator.infrared import render_clip
 
 SIMULATOR_CREDIT = "Gatewatch's simulator; no real station."
 MOCAP_CREDIT = (
@@ -72,10 +69,7 @@ class Source:
         return self._read(data, test=True)
 
     def _simulated(self, split: Literal["train", "validation"], count: int, seed: int) -> DataSet:
-        examples = [
-            replace(example, footage=example.footage or partial(_rendered, example.clip, [seed, number]))
-            for number, example in enumerate(gate_examples(count, seed, split, self.mocap))
-        ]
+        examples = gate_examples(count, seed, split, self.mocap, infrared=self.infrared)
         return DataSet(examples, f"{SIMULATOR_CREDIT} {MOCAP_CREDIT}" if self.mocap else SIMULATOR_CREDIT)
 
     def _read(self, data: Data, test: bool) -> DataSet:
@@ -112,7 +106,7 @@ def one_clip(path: Path | None, site: Path | None, camera: str | None, at: float
     from gatewatch_training.datasets.own import read_clip
 
     if path is None:
-        examples = Source().for_testing(Data(), 30).examples
+        examples = Source(infrared=True).for_testing(Data(), 30).examples
         jump = min(examples, key=lambda e: (e.label != "jump_over", np.isnan(e.clip.person).sum()))
         return jump.with_infrared(), "A simulated jump"
     if site is None:
@@ -122,7 +116,3 @@ def one_clip(path: Path | None, site: Path | None, camera: str | None, at: float
     if found is None:
         raise InputError(path, "nobody crosses a gate in it")
     return found.clip, f"{found.ruling.passage.gate} at {found.ruling.passage.time:.1f} s"
-
-
-def _rendered(clip: Clip, seed: list[int]) -> InfraredClip:
-    return render_clip(clip, np.random.default_rng(seed))

@@ -14,7 +14,7 @@ LONGEST = 2000
 
 
 def read_tracks(path: Path) -> tuple[dict[str, Floats], tuple[str, ...]]:
-    """The two bodies that move most, by id, as `[frames, joints, 3]` in the camera's axes, and the joints' names.
+    """The two bodies that move most, as `[frames, joints, 3]` in the camera's axes, and the joints' names.
 
     Going by movement keeps out the furniture that trackers take for people.
     """

@@ -20,9 +20,15 @@ MSR = Data("msr", "all", validation=0)
 UTD = Data("utd", validation=0)
 NTU = Data("ntu", "cross-subject", validation=0.05)
 
+LIMBS_FIRST = (
+    *(f"{side}_{part}" for side in ("right", "left") for part in ("hand", "wrist", "elbow")),
+    *(f"{side}_{part}" for side in ("right", "left") for part in ("foot", "ankle", "knee")),
+    *("head", "neck", "right_shoulder", "left_shoulder", "spine_mid", "pelvis", "right_hip", "left_hip"),
+)
+
 MSR_DENSENET_PAPER = Recipe(
     MSR,
-    Encoding(Spmf(), joints=KINECT_1_JOINTS),
+    Encoding(Spmf(), joints=LIMBS_FIRST),
     DenseNet(),
     Schedule(250, 64, 3e-4, shape="halving", optimiser="adam", weight_decay=1e-4),
     Augmentation(picture=Picture(crop=0.1, flip=0.5, blur=0.5)),
@@ -30,7 +36,7 @@ MSR_DENSENET_PAPER = Recipe(
 NTU_DENSENET = replace(
     MSR_DENSENET_PAPER,
     data=NTU,
-    encoding=Encoding(Spmf(), joints=KINECT_2_JOINTS),
+    encoding=Encoding(Spmf(), joints=LIMBS_FIRST + KINECT_2_JOINTS[20:]),
     augmentation=Augmentation(),
 )
 NTU_FUSION = Recipe(
@@ -46,6 +52,7 @@ OTHER_PEOPLE = Movement(turn=15, tilt=8, stretch=0.15, trim=0.15, warp=0.4, offs
 
 MSR_DENSENET = replace(
     MSR_DENSENET_PAPER,
+    network=DenseNet(dropout=0),
     schedule=Schedule(60, 16, 3e-3, label_smoothing=0.1),
     augmentation=Augmentation(OTHER_PEOPLE),
 )
