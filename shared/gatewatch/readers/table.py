@@ -211,7 +211,7 @@ def _separator(lines: list[str]) -> str:
     """The one that cuts the most lines into the same number of cells."""
 
     def agreement(separator: str) -> float:
-        unquoted = (re.sub(r'"[^"]*"', "", line).rstrip(separator) for line in lines)
+        unquoted = (re.sub(r'"[^"]*"', "_", line).rstrip(separator) for line in lines)
         cells = Counter(len(line.split(separator.strip(" ") or None)) for line in unquoted)
         several = [count for width, count in cells.items() if width > 1]
         # Rows that end in empty cells differ in width, so having the separator at all counts too.

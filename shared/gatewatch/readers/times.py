@@ -127,7 +127,7 @@ def _date(text: str, order: DateOrder | None) -> date:
     from dateutil import parser
 
     # dateutil fills in whatever the text lacks, so a whole date is one that two defaults agree on.
-    one, other = (parser.parse(text, datetime(2000 + n, n, n), ignoretz=True).date() for n in (1, 3))
+    one, other = (parser.parse(text, default=datetime(2000 + n, n, n), ignoretz=True).date() for n in (1, 3))
     if one != other:
         raise ValueError("the date lacks its day, month or year")
     return one

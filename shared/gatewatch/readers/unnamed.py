@@ -109,16 +109,16 @@ def _find_unnamed_columns(layout: Layout, table: Table, spare: list[int]) -> Non
 
     One before the joints that holds a few values is the body.
     """
-    rows = [row.cells for row in table.head if row.line >= layout.first_line]
-    rows = rows if layout.joint is None else rows[::15]
     variety = 0
     for column in spare:
-        cells = [row[column] for row in rows if len(row) > column and row[column]]
-        if cells and all(map(table.is_number, cells)):
+        first, spread = (_cells(rows, layout, column) for rows in (table.head, sorted(table.sample)))
+        cells = first + spread
+        if first and all(map(table.is_number, cells)):
             with np.errstate(all="ignore"):
-                steps = np.diff([table.number(cell) for cell in cells])
-            if (steps >= 0).all() and np.count_nonzero(steps) > len(steps) / 8:
-                if np.median(steps[steps > 0]) == 1:
+                steps, strides = (np.diff([table.number(cell) for cell in part]) for part in (first, spread))
+            rises = (steps > 0).sum() > len(steps) / 8 or (strides > 0).sum() > len(strides) / 2
+            if rises and (steps >= 0).all() and (strides >= 0).all():
+                if 1 in steps and np.median(steps[steps > 0]) == 1:
                     layout.frame = column
                 elif layout.time is None:
                     layout.time = column
@@ -126,5 +126,10 @@ def _find_unnamed_columns(layout: Layout, table: Table, spare: list[int]) -> Non
         elif cells and layout.time is None and all(map(looks_written, cells)):
             layout.time = column
             continue
-        if column < layout.joints[0]["x"] and variety < len(set(cells)) <= max(len(cells) / 4, 1):
-            layout.body, variety = column, len(set(cells))
+        if column < layout.joints[0]["x"] and variety < len(set(first)) <= max(len(first) / 4, 1):
+            layout.body, variety = column, len(set(first))
+
+
+def _cells(rows: Sequence[Row], layout: Layout, column: int) -> list[str]:
+    data = (cells for line, cells in rows if line >= layout.first_line)
+    return [cells[column] for cells in data if len(cells) > column and cells[column]]
