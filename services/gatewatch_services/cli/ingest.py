@@ -17,6 +17,7 @@ class Sensor(StrEnum):
     orbbec_femto = "orbbec_femto"
     zed = "zed"
     network = "network"
+    simulator = "simulator"
 
 
 @app.command()
@@ -55,11 +56,11 @@ def record(
         typer.Option("--set", metavar="KEY=VALUE", help="A setting of --source, such as serial."),
     ] = None,
     site: Annotated[Path | None, typer.Option(help="A site file that describes the camera.")] = None,
-    camera: Annotated[str | None, typer.Option(help="The camera's id.")] = None,
+    camera: Annotated[str | None, typer.Option(help="Which of the site's cameras.")] = None,
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long, not at Ctrl-C.")] = None,
     infrared: Annotated[bool, typer.Option(help="Keep infrared, which shows faces.")] = True,
 ) -> None:
-    """Record a live camera's skeletons and infrared, to calibrate, analyze or replay."""
+    """Record a camera's skeletons and infrared, to calibrate, analyze or replay."""
     import threading
 
     from rich.console import Console
@@ -70,19 +71,19 @@ def record(
     from gatewatch_services.runtime.service import stop_on_signals
 
     if site and not (source or option):
-        plan, settings = recording.plan_from_site(site, camera)
-    elif source and not site:
-        plan, settings = recording.plan_from_options(source.value, option or [], camera or "cam-1")
+        station, plan = recording.plan_from_site(site, camera)
+    elif source and not (site or camera):
+        station, plan = recording.plan_from_options(source.value, option or [])
     else:
-        raise GatewatchError("give either --source, with any --set, or --site")
+        raise GatewatchError("give either --source, with any --set, or --site, with any --camera")
     configure_logs("record")
     stop_on_signals(stopping := threading.Event())
     console = Console(stderr=True)
     with console.status("Waiting for the camera. Ctrl-C stops.") as status:
         tally = recording.record(
             output,
+            station,
             plan if infrared else recording.without_infrared(plan),
-            settings,
             seconds,
             stopping,
             lambda tally: status.update(f"{tally}; {tally.in_view} in view. Ctrl-C stops."),

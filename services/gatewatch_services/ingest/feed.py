@@ -1,6 +1,7 @@
 """One camera's messages and metrics."""
 
 import itertools
+import math
 import secrets
 import time
 from collections.abc import Iterable
@@ -35,12 +36,16 @@ class Feed:
         )
         self._last_seen = CAMERA_LAST_SEEN.labels(*self._names)
         self._last_seen.set_to_current_time()
-        self._working = False
+        self._working, self._until = False, -math.inf
         self.failure: str | None = None
         """Why the camera failed, if waiting will not mend it."""
 
     def deliver(self, batch: Batch) -> None:
         """Publish what a live camera saw."""
+        if batch.began <= self._until:  # The host's clock was set back. The camera counts as silent.
+            DROPS.labels("frames", "time_not_advancing").inc(batch.read)
+            return
+        self._until = batch.frames.until
         if not self._working:
             self._working = True
             log.info("camera running", camera=self._camera.id)

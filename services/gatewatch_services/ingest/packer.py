@@ -18,6 +18,7 @@ from gatewatch_services.ingest.sources import Capture
 
 MAX_BODIES = 32
 MAX_METRES = 50
+MAX_UNTIMED = 300
 IDLE_PACK = 0.5
 """Seconds between messages once nobody has been in view for long enough that no passage is open."""
 IDLE_AFTER = MAX_GAP + 1
@@ -31,6 +32,10 @@ class Batch(NamedTuple):
     """Frames that the camera gave, empty ones too."""
     untimed: int
     """Those of them that were dropped, because their time did not advance."""
+
+    @property
+    def began(self) -> float:
+        return float(self.frames.times[0]) if len(self.frames) else self.frames.until
 
 
 class Sink(Protocol):
@@ -58,6 +63,11 @@ class Packer:
         time = self._clock.to_host(capture.time, arrived) if self._clock else capture.time
         if time is None or time <= self._latest:
             self._untimed += 1
+            if self._untimed >= MAX_UNTIMED:
+                self._untimed = 0
+                raise GatewatchError(
+                    f"time has not advanced in {MAX_UNTIMED} frames; has a clock been set back?"
+                )
             return None
         earlier = (
             self.flush() if self._frames and self._frames[0].joint_names != capture.joint_names else None

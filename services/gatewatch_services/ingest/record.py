@@ -3,9 +3,10 @@
 import math
 import queue
 import threading
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +14,23 @@ import structlog
 from pydantic import ValidationError
 
 from gatewatch.errors import GatewatchError, InputError
-from gatewatch.recordings import Recorder, recording_to
-from gatewatch.settings.source import InfraredSettings, IngestSettings, RecordingSettings, SimulatorSettings
-from gatewatch.site import Camera
+from gatewatch.recordings import recording_to
+from gatewatch.settings.source import (
+    DeviceSettings,
+    InfraredSettings,
+    IngestSettings,
+    NetworkSettings,
+    RecordingSettings,
+    SimulatorSettings,
+)
+from gatewatch.site import Camera, Site
 from gatewatch_services.ingest.live import LiveCameras
 from gatewatch_services.ingest.packer import Batch
 from gatewatch_services.ingest.plans import Plan, plans
+from gatewatch_services.ingest.replay.playhead import Playhead
+from gatewatch_services.ingest.replay.tapes import load_tape
 from gatewatch_services.runtime import load_service_site
+from gatewatch_training.simulator import Scenario
 
 log = structlog.get_logger(__name__)
 
@@ -34,6 +45,12 @@ class Tally:
 
     def __str__(self) -> str:
         return f"{self.seconds:.0f} s, {self.frames:,} frames, {self.pictures:,} infrared pictures"
+
+    def add(self, batch: Batch) -> None:
+        self.began, self.until = min(self.began, batch.began), batch.frames.until
+        self.frames += batch.read
+        self.pictures += len(batch.pictures)
+        self.in_view = int((batch.frames.times == batch.frames.times[-1:]).sum())
 
     @property
     def seconds(self) -> float:
@@ -51,28 +68,29 @@ class _Inbox:
         self.items.put(reason)
 
 
-def plan_from_site(path: Path, camera_id: str | None) -> tuple[Plan, IngestSettings]:
+def plan_from_site(path: Path, camera_id: str | None) -> tuple[Site, Plan]:
     site = load_service_site(path)
     found = plans(site, path.parent)
     if camera_id not in found and (camera_id or len(found) != 1):
         raise InputError(
             path, f"choose with --camera among those with a source: {', '.join(found) or 'none'}"
         )
-    return found[camera_id or next(iter(found))], site.ingest
+    return site, found[camera_id or next(iter(found))]
 
 
-def plan_from_options(kind: str, options: list[str], camera_id: str) -> tuple[Plan, IngestSettings]:
-    """For a camera that is not calibrated yet. Each option is KEY=VALUE."""
-    given: dict[str, object] = dict(option.partition("=")[::2] for option in options)
-    listening = {key: given.pop(key) for key in ("host", "port", "certificate", "key") if key in given}
+def plan_from_options(kind: str, options: list[str]) -> tuple[Site, Plan]:
+    """For a camera that is not calibrated yet, in the simulator's station. Each option is KEY=VALUE."""
+    given = {key: value for key, _, value in (option.partition("=") for option in options)}
+    values = Scenario().site().model_dump()
+    values["ingest"] = {key: given.pop(key) for key in IngestSettings.model_fields if key in given}
+    values["cameras"][0]["source"] = given | {"kind": kind}
     try:
-        values = {"id": camera_id, "to_station": np.eye(3, 4).tolist(), "source": given | {"kind": kind}}
-        camera, settings = Camera.model_validate(values), IngestSettings.model_validate(listening)
+        site = Site.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
         raise GatewatchError(f"--set {problem['loc'][-1]}: {problem['msg']}") from None
-    assert camera.source
-    return Plan(camera, camera.source, None, settings.pack), settings
+    [plan] = plans(site, Path()).values()
+    return site, replace(plan, gates=None)
 
 
 def without_infrared(plan: Plan) -> Plan:
@@ -81,34 +99,26 @@ def without_infrared(plan: Plan) -> Plan:
 
 def record(
     path: Path,
+    site: Site,
     plan: Plan,
-    settings: IngestSettings,
     seconds: float | None,
     stopping: threading.Event,
     show: Callable[[Tally], None],
 ) -> Tally:
-    """Until `seconds` of frames are written, or `stopping` is set.
-
-    A camera that cannot be opened is an error; one that fails later is reconnected.
-    """
+    """Until `seconds` of frames are written, `stopping` is set, or a replayed tape ends."""
+    tally = Tally()
     if isinstance(plan.source, RecordingSettings | SimulatorSettings):
-        raise GatewatchError(
-            f"{plan.camera.id} is a {plan.source.kind}, and only a live camera can be recorded"
-        )
-    inbox, tally = _Inbox(), Tally()
-    with recording_to(path, plan.camera.id) as recorder:
+        batches = _replayed(site, plan.camera, plan.source, stopping)
+    else:
+        batches = _live(site, plan, plan.source, stopping)
+    with recording_to(path, plan.camera.id) as recorder, closing(batches):
         try:
-            with closing(LiveCameras(settings)) as cameras:
-                cameras.add(plan, plan.source, inbox)
-                while not stopping.is_set() and (seconds is None or tally.seconds < seconds):
-                    with suppress(queue.Empty):
-                        item = inbox.items.get(timeout=0.2)
-                        if isinstance(item, str) and not tally.frames and plan.source.kind != "network":
-                            raise GatewatchError(f"{plan.camera.id}: {item}")
-                        _write(item, recorder, tally)
-                        show(tally)
-            while not inbox.items.empty():
-                _write(inbox.items.get(), recorder, tally)
+            for batch in batches:
+                recorder.write(batch.frames, batch.pictures)
+                tally.add(batch)
+                show(tally)
+                if seconds is not None and tally.seconds >= seconds:
+                    break
         finally:
             if not tally.frames:
                 path.unlink()
@@ -117,14 +127,36 @@ def record(
     return tally
 
 
-def _write(item: Batch | str, recorder: Recorder, tally: Tally) -> None:
-    if isinstance(item, str):
-        log.error("camera failed", cause=item)
-        return
-    frames = item.frames
-    recorder.write(frames, item.pictures)
-    tally.began = min(tally.began, *frames.times[:1], frames.until)
-    tally.until = frames.until
-    tally.frames += item.read
-    tally.pictures += len(item.pictures)
-    tally.in_view = int((frames.times == frames.until).sum())
+def _live(
+    site: Site, plan: Plan, source: DeviceSettings | NetworkSettings, stopping: threading.Event
+) -> Generator[Batch, None, None]:
+    """A camera that cannot be opened is an error; one that fails later is reconnected."""
+    inbox, until = _Inbox(), -math.inf
+    with closing(LiveCameras(site.ingest)) as cameras:
+        cameras.add(plan, source, inbox)
+        while not (stopping.is_set() and inbox.items.empty()):
+            try:
+                item = inbox.items.get(timeout=0.2)
+            except queue.Empty:
+                continue
+            if isinstance(item, str):
+                if until == -math.inf and source.kind != "network":
+                    raise GatewatchError(f"{plan.camera.id}: {item}")
+                log.error("camera failed", cause=item)
+            elif item.began > until:
+                until = item.frames.until
+                yield item
+
+
+def _replayed(
+    site: Site, camera: Camera, source: RecordingSettings | SimulatorSettings, stopping: threading.Event
+) -> Generator[Batch, None, None]:
+    tape, step = load_tape(site, camera, source), site.ingest.pack
+    first = tape.start + source.skip
+    head = Playhead(tape, 0, source.loop, since=first - step)
+    to_camera = np.linalg.inv(np.vstack([camera.to_station, (0, 0, 0, 1)]))[:3]
+    for until in count(first, step):
+        frames, pictures, _ = head.advance(until)
+        yield Batch(frames.transformed(to_camera), pictures, len(set(frames.times.tolist())), 0)
+        if until >= head.ends or stopping.wait(step / site.ingest.speed):
+            return

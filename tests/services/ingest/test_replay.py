@@ -50,9 +50,17 @@ def test_a_heartbeat_follows_every_fare_that_it_vouches_for(folder):
     bus = play(write_site(folder, {"cam-1": RECORDING, "cam-2": ONCE | {"seed": 4}}, **FAST))
     times = [message.time for message in bus.fare_messages()]
     assert times == sorted(times)
-    assert times[-1] > bus.frames().until + 20
+    assert times[-1] >= bus.frames().until
     assert [fare for fare in bus.fares() if fare.gate.startswith("gate")] == simulation().fares
     assert any(fare.gate.startswith("cam-2") for fare in bus.fares())
+
+
+def test_heartbeats_stop_where_a_recordings_fares_do(folder):
+    (folder / RECORDING["fares"]).write_text("time,gate\n3,gate-1\n12,gate-2\n")
+    messages = play(write_site(folder, {"cam-1": RECORDING}, **FAST)).fare_messages()
+    heartbeats = [message.time for message in messages if message.heartbeat]
+    assert 3 <= heartbeats[0] < 4.1
+    assert 10.9 < heartbeats[-1] <= 12
 
 
 def test_without_fares_there_are_no_heartbeats(folder):
@@ -192,4 +200,4 @@ def test_a_replay_waits_for_the_broker_and_drops_nothing(tmp_path):
     deck.bus.set_reachable(False)
     assert not deck.run(1).skeletons()
     deck.bus.set_reachable(True)
-    assert_same_rows(next(deck.run(0.01).frames().split(29.99, 0)), tracked())
+    assert_same_rows(next(deck.run(0.05).frames().split(29.99, 0)), tracked())

@@ -22,8 +22,7 @@ MAX_STEP = 1.0
 """The most seconds of a tape in one message, however fast it plays."""
 CATCH_UP = 60.0
 """After a longer stop, looped tapes skip to the present, as a camera would."""
-LAST_HEARTBEAT = 30.0
-"""Seconds after the end, so that no ruling waits for fares that will not come."""
+HEARTBEAT_SECONDS = 0.4
 SAVE_SECONDS = 1.0
 _JUST_BEFORE = 1e-3
 
@@ -67,6 +66,7 @@ class Player:
         self._progress = Progress.load(state)
         self._played = self._progress.played
         self._anchor = (0.0, 0.0)  # An event time, and the Unix time at which it is due.
+        self._beat = -math.inf
         self._saved, self._saving = -math.inf, threading.Lock()
 
     @property
@@ -164,32 +164,23 @@ class Player:
         return self._anchor[0] + (now - self._anchor[1]) * self._settings.speed
 
     def _publish(self, until: float, now: float) -> None:
-        stretches = []
-        has_fares = any(playing.head.has_fares for playing in self._playing.values())
+        stretches = {}
         for camera, playing in list(self._playing.items()):
-            if until < playing.begins:
-                continue
             try:
-                stretch = playing.head.advance(until)
+                if until >= playing.begins:
+                    stretches[camera] = playing.head.advance(until)
             except GatewatchError as error:
-                playing.feed.give_up(str(error))
-                del self._playing[camera]
-            else:
-                stretches.append((camera, playing, stretch))
+                self._playing.pop(camera).feed.give_up(str(error))
         # Fares go first: a passage must never be ruled on before the fare that paid for it is there.
-        fares = [fare for *_, stretch in stretches for fare in stretch.fares]
+        fares = [fare for stretch in stretches.values() for fare in stretch.fares]
         for fare in sorted(fares, key=lambda fare: fare.time):
             self._outbox.put(Topic.FARES, FareMessage(station=self._station, time=fare.time, gate=fare.gate))
-        if has_fares:
-            self._heartbeat(until)
-        for camera, playing, stretch in stretches:
-            self._show(playing, stretch, now)
+        self._heartbeat(until, [self._playing[camera].head for camera in stretches])
+        for camera, stretch in stretches.items():
+            self._show(playing := self._playing[camera], stretch, now)
             if until >= playing.head.ends:
                 log.info("played to its end", camera=camera)
                 self._playing.pop(camera).feed.retire()
-        if has_fares and self.idle:
-            self._played = until + LAST_HEARTBEAT
-            self._heartbeat(self._played)
 
     def _show(self, playing: _Playing, stretch: Stretch, now: float) -> None:
         frames, pictures, until = stretch.frames, stretch.pictures, stretch.frames.until
@@ -205,5 +196,8 @@ class Player:
         read = len(set(frames.times.tolist()))
         playing.feed.publish(frames, pictures, read, captured=captured, live=live, last=last)
 
-    def _heartbeat(self, until: float) -> None:
-        self._outbox.put(Topic.FARES, FareMessage(station=self._station, time=until, heartbeat=True))
+    def _heartbeat(self, until: float, heads: list[Playhead]) -> None:
+        due = until - self._beat >= HEARTBEAT_SECONDS
+        if any((due or until >= head.ends) and head.feed_alive(until) for head in heads):
+            self._beat = until
+            self._outbox.put(Topic.FARES, FareMessage(station=self._station, time=until, heartbeat=True))

@@ -26,7 +26,6 @@ class Playhead:
         """Only what comes after `since` is given. The times do not depend on it."""
         self._begins = tape.start + offset
         self.ends = math.inf if loop else tape.end + offset
-        self.has_fares = tape.fares is not None
         self._tape, self._offset, self._loop = tape, offset, loop
         self._begin_lap(max(0, math.floor((since - self._begins) / tape.period) - 1) if loop else 0)
         if since < self.ends:
@@ -34,11 +33,11 @@ class Playhead:
 
     def _begin_lap(self, lap: int) -> None:
         tape, shift = self._tape, self._offset + lap * self._tape.period
-        self._lap = lap
+        self._lap, self._shift = lap, shift
         self._runs = (run.shifted(shift) for run in tape.frames())
         self._run, self._row = next(self._runs, None), 0
         self._pictures = Timeline(replace(picture, time=picture.time + shift) for picture in tape.pictures())
-        self._fares = Timeline(Fare(fare.time + shift, fare.gate) for fare in tape.fares or ())
+        self._fares = Timeline(Fare(fare.time + shift, fare.gate) for fare in tape.fares)
 
     def advance(self, until: float) -> Stretch:
         """All that is new, up to and including `until`."""
@@ -49,6 +48,9 @@ class Playhead:
             [item for item in items if isinstance(item, InfraredFrame)],
             [item for item in items if isinstance(item, Fare)],
         )
+
+    def feed_alive(self, time: float) -> bool:
+        return self._tape.feed_alive(time - self._shift)
 
     def _until(self, until: float) -> Iterator[Frames | InfraredFrame | Fare]:
         while True:

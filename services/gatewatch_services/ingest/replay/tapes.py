@@ -1,6 +1,7 @@
 """What a replayed camera plays. Cameras with the same recording or scenario share one copy of it."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -38,7 +39,9 @@ class Tape:
     frames: Callable[[], Iterable[Frames]]
     """In the station frame."""
     pictures: Callable[[], Iterable[InfraredFrame]]
-    fares: Sequence[Fare] | None
+    fares: Sequence[Fare]
+    feed_alive: Callable[[float], bool]
+    """Whether a heartbeat may vouch, at this time on the tape, that no fare is missing."""
 
 
 def load_tape(site: Site, camera: Camera, source: RecordingSettings | SimulatorSettings) -> Tape:
@@ -53,7 +56,9 @@ def _recorded(site: Site, camera: Camera, source: RecordingSettings) -> Tape:
         start, end, kept = _scan(path, path.stat().st_mtime_ns, reading)
     except OSError as error:
         raise InputError(path, error.strerror or str(error)) from error
-    name, fares = f"{path.name} from {start} to {end}", None
+    name = f"{path.name} from {start} to {end}"
+    listed: list[Fare] = []
+    fares: list[Fare] = []
     if source.fares:
         reach, gates = site.policy.fare_validity, {gate.id for gate in site.gates_of(camera.id)}
         listed = list(read_fares(source.fares, [gate.id for gate in site.gates], reading))
@@ -71,7 +76,14 @@ def _recorded(site: Site, camera: Camera, source: RecordingSettings) -> Tape:
         lambda: (run.transformed(camera.to_station) for run in kept or read_recording(path, reading)),
         partial(read_infrared, path, reading) if source.infrared.rate else tuple,
         fares,
+        partial(_between_fares, [fare.time for fare in listed], site.policy.fare_silence),
     )
+
+
+def _between_fares(times: Sequence[float], silence: float, time: float) -> bool:
+    """Where a file's fares stop, the feed may have died: vouching for it would accuse those who paid."""
+    after = bisect_left(times, time)
+    return 0 < after < len(times) and times[after] - times[after - 1] <= silence
 
 
 @lru_cache(maxsize=8)
@@ -114,7 +126,8 @@ def _simulated(gates: Sequence[Gate], source: SimulatorSettings) -> Tape:
         scenario.seconds,
         lambda: (piece.transformed(onto_site) for piece in pieces),
         lambda: pictures,
-        [replace(fare, gate=names[fare.gate]) for fare in fares] if source.fares else None,
+        [replace(fare, gate=names[fare.gate]) for fare in fares] if source.fares else [],
+        lambda _: source.fares,
     )
 
 

@@ -24,7 +24,9 @@ try:
     from pykinect_azure.k4abt import _k4abt as k4abt
     from pykinect_azure.utils import get_k4a_module_path, get_k4abt_module_path
 except ImportError as error:
-    raise GatewatchError(f"this camera needs pykinect_azure: pip install pykinect_azure ({error})") from error
+    raise GatewatchError(
+        f"this camera needs pykinect_azure: pip install --no-deps pykinect_azure ({error})"
+    ) from error
 
 WAIT_MS = 3000
 FOREVER = -1
