@@ -1,0 +1,3 @@
+from gatewatch_services.cli import main
+
+main()

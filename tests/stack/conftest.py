@@ -1,0 +1,75 @@
+"""Real Kafka and Redis. Every test in this folder has the marker `stack`."""
+
+import secrets
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from gatewatch.settings.stream import StreamSettings
+from infra.local.servers import Kafka, Redis, free_port
+
+
+def pytest_itemcollected(item):
+    if Path(__file__).parent in item.path.parents:
+        item.add_marker(pytest.mark.stack)
+
+
+@pytest.fixture(scope="session")
+def secure(tmp_path_factory):
+    """A login, and a self-signed certificate for 127.0.0.1."""
+    folder = tmp_path_factory.mktemp("tls")
+    key, certificate, both = folder / "key.pem", folder / "certificate.pem", folder / "both.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    both.write_text(key.read_text() + certificate.read_text())
+    password = secrets.token_hex(8)
+    return SimpleNamespace(
+        username="gatewatch", password=password, key=key, certificate=certificate, both=both, port=free_port()
+    )
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory, secure):
+    """Plain on `kafka.port`, and SASL over TLS on `secure.port`."""
+    listener = "listener.name.secure"
+    with Kafka(
+        tmp_path_factory.mktemp("kafka"),
+        listeners={"SECURE": ("SASL_SSL", secure.port)},
+        properties={
+            f"{listener}.sasl.enabled.mechanisms": "SCRAM-SHA-512",
+            f"{listener}.scram-sha-512.sasl.jaas.config": (
+                "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+            ),
+            f"{listener}.ssl.keystore.type": "PEM",
+            f"{listener}.ssl.keystore.location": secure.both,
+        },
+        format_options=["--add-scram", f"SCRAM-SHA-512=[name={secure.username},password={secure.password}]"],
+    ) as broker:
+        yield broker
+        broker.kill()
+
+
+@pytest.fixture(scope="session")
+def redis_server(tmp_path_factory):
+    with Redis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def stream_settings(kafka, redis_server):
+    """Topics, groups and keys of this test's own."""
+    return StreamSettings(
+        prefix=f"{secrets.token_hex(4)}.",
+        kafka={"brokers": f"127.0.0.1:{kafka.port}", "partitions": 2},
+        redis={"port": redis_server.port},
+    )
+
+
+@pytest.fixture
+def kafka_bus(stream_settings):
+    from gatewatch_services.bus.kafka import KafkaBus
+
+    with KafkaBus(stream_settings) as bus:
+        yield bus
