@@ -23,13 +23,15 @@ from gatewatch_training.simulator.infrared import InfraredView
 STEP = 0.2
 LIVE = Scenario(seconds=90, passages_per_minute=30, fraud_share=0.2, faults=0.3)
 """Far more fraud than any real station has, so that nobody waits long for an alert."""
-HISTORY = (8, 14, 30, 44, 24, 14, 20, 34)
-"""Passages a minute in a short spell from each of the past hours, so that the charts are not empty."""
+SPELL = 30
+"""Seconds simulated from each of the past hours, so that the charts are not empty."""
+BUSYNESS = (0, 0, 0, 0, 0, 10, 26, 50, 60, 40, 24, 24, 30, 28, 24, 30, 46, 60, 54, 36, 26, 22, 16, 10)
+"""Passages a minute, by the hour of the day."""
 
 
 class DemoStation:
     def __init__(self) -> None:
-        self.site = LIVE.site()
+        self.site = LIVE.site().model_copy(update={"station": "Simulated station"})
         self._camera, self._cascade = self.site.cameras[0], Cascade.load()
         self._windower = Windower(self.site, self._camera.id)
         self._view = InfraredView(self._camera.to_station, self.site.gates)
@@ -39,33 +41,38 @@ class DemoStation:
         return self._clips.with_infrared(self.site.station, passage, clip)
 
     def play_history(self, referee: Referee) -> None:
+        """The past day, and then the moments before now, whose alerts still have their infrared."""
         now = time.time()
-        for hours_ago, rate in enumerate(HISTORY, -len(HISTORY)):
-            scenario = replace(
-                LIVE, seconds=50, seed=100 - hours_ago, passages_per_minute=rate, fraud_share=0.1
-            )
-            for _ in self._play(referee, scenario, now + hours_ago * 3600, live=False):
-                pass
+        for hours_ago in range(23, 0, -1):
+            start = now - hours_ago * 3600
+            if rate := BUSYNESS[time.localtime(start).tm_hour]:
+                scenario = replace(LIVE, seconds=SPELL, seed=1000 + hours_ago, passages_per_minute=rate)
+                list(self._play(referee, replace(scenario, fraud_share=0.1), start, filmed=False))
+        list(self._play(referee, replace(LIVE, seconds=SPELL, fraud_share=0.4), time.time() - SPELL))
 
     def play_live(self, referee: Referee, stopping: threading.Event) -> None:
         for seed in itertools.count(1):
-            for due in self._play(referee, replace(LIVE, seed=seed), time.time(), live=True):
+            for due in self._play(referee, replace(LIVE, seed=seed), time.time(), step=STEP):
                 if stopping.wait(due - time.time()):
                     return
 
-    def _play(self, referee: Referee, scenario: Scenario, start: float, live: bool) -> Iterator[float]:
+    def _play(
+        self, referee: Referee, scenario: Scenario, start: float, step: float = SPELL, filmed: bool = True
+    ) -> Iterator[float]:
         """Yields the time that each step reaches, before taking it."""
         simulation, station = simulate(scenario), self.site.station
         tracked = simulation.frames.transformed(self._camera.to_station).shifted(start)
         film = self._view.film(simulation.true_frames.shifted(start), InfraredSettings(), tracked=tracked)
-        fares, pictures = Timeline(simulation.fares), Timeline(film if live else ())
-        for frames in tracked.split(STEP if live else scenario.seconds, start):
+        fares, pictures = Timeline(simulation.fares), Timeline(film if filmed else ())
+        for frames in tracked.split(step, start):
             yield frames.until
             for fare in fares.until(frames.until - start):
                 referee.take(FareMessage(station=station, time=start + fare.time, gate=fare.gate))
             referee.take(FareMessage(station=station, time=frames.until, heartbeat=True))
             self._judge(referee, frames, tuple(pictures.until(frames.until)))
-            referee.take(CameraStatus(station, self._camera.id, frames.until, frames.until, live))
+            referee.take(
+                CameraStatus(station, self._camera.id, frames.until, frames.until, live=step == STEP)
+            )
             referee.advance()
             referee.save()
 

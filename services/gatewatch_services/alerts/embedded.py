@@ -84,8 +84,8 @@ def store_findings(service: AlertService, findings: Iterable[Finding]) -> None:
         for ruling, clip in findings:
             if service.stopping.is_set():
                 raise KeyboardInterrupt
-            if store.ledger.record(ruling, clip) and ruling.alert and clip.infrared:
-                store.evidence.add_infrared(ruling.passage.id, time.time(), clip)
+            if store.ledger.record(ruling, clip) and ruling.alert:
+                store.evidence.add_infrared(ruling.passage, time.time(), clip)
             until, camera = max(until, ruling.passage.time), ruling.passage.camera
     if camera:
         service.referee.take(CameraStatus(service.site.station, camera, until, time.time(), state="ended"))

@@ -155,7 +155,7 @@ class Referee:
                 try:
                     stored = self._write()
                 except sqlite3.OperationalError as error:
-                    if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                    if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_FULL:
                         raise
                     self._store.evidence.give_up_space()
                     stored = self._write()

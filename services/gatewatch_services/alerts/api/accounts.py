@@ -16,7 +16,7 @@ from gatewatch_services.alerts.api.access import (
 )
 from gatewatch_services.alerts.api.forms import Form, Limit, Seq
 from gatewatch_services.alerts.records import Account, AuditEntry, Record, Role
-from gatewatch_services.alerts.service import AlertService
+from gatewatch_services.alerts.service import FIRST_ADMIN, AlertService
 from gatewatch_services.alerts.store.accounts import NAME_PATTERN, SESSION_SECONDS, Kind
 from gatewatch_services.alerts.store.ledger import Text
 
@@ -111,6 +111,8 @@ def change_password(
     """Ends the user's other sessions."""
     account = _checked(request, service, caller.name, form.old)
     service.store.accounts.set_user(account, caller.name, form.new)
+    if account.name == FIRST_ADMIN.name:
+        service.password_file.unlink(missing_ok=True)
     return _admit(request, response, service, account)
 
 

@@ -64,6 +64,7 @@ class Picture(Record):
     time: float = Field(description="Seconds from the crossing.")
     box: Box = Field(description="What the image shows of the sensor: left, top, right, bottom.")
     image: str = Field(description="A data URL.")
+    person: Box | None = Field(description="Round the person who crossed, if the tracker had them.")
 
 
 class InfraredEvidence(Record):
@@ -136,18 +137,20 @@ def dismiss(
 
 
 @router.get("/alerts/{alert_id}/evidence")
-def read_evidence(caller: Viewer, alert_id: AlertId, service: Service) -> EvidenceSummary:
-    store = service.store
-    alert, clip = store.ledger.alert(alert_id), store.evidence.skeleton(alert_id)
-    replay = None
-    if clip:
+def read_evidence(
+    caller: Viewer, alert_id: AlertId, service: Service, replay: bool = True
+) -> EvidenceSummary:
+    """With `replay=false` it only says whether there is infrared, and nothing has been viewed."""
+    store, drawing = service.store, None
+    alert = store.ledger.alert(alert_id)
+    if replay and (clip := store.evidence.skeleton(alert_id)):
         store.audit.add(caller.name, "viewed skeleton", alert_id)
         # A gate that has left the site file is drawn like the first that is still there.
         gate = next((gate for gate in service.site.gates if gate.id == alert.gate), service.site.gates[0])
-        replay = replay_data(clip, gate)
+        drawing = replay_data(clip, gate)
     pending = store.evidence.is_wanted(alert_id)
     expires = store.evidence.infrared_expiry(alert_id)
-    return EvidenceSummary(replay=replay, infrared_expires=expires, infrared_pending=pending and not expires)
+    return EvidenceSummary(replay=drawing, infrared_expires=expires, infrared_pending=pending and not expires)
 
 
 @router.get("/alerts/{alert_id}/infrared")
@@ -158,10 +161,12 @@ def read_infrared(caller: Reviewer, alert_id: AlertId, service: Service) -> Infr
     if clip is None or clip.infrared is None:
         raise HTTPException(404, "there is no infrared of this alert, or it has expired")
     store.audit.add(caller.name, "viewed infrared", alert_id)
-    frames = [Picture(time=f.time - alert.time, box=f.box, image=_data_url(f)) for f in clip.infrared.frames]
+    frames = [_picture(frame, alert.time) for frame in clip.infrared.frames]
     return InfraredEvidence(box=clip.infrared.box, rendered=clip.infrared.rendered, frames=frames)
 
 
-def _data_url(frame: InfraredFrame) -> str:
+def _picture(frame: InfraredFrame, crossing: float) -> Picture:
     kind = "png" if frame.image.startswith(b"\x89PNG") else "jpeg"
-    return f"data:image/{kind};base64,{base64.b64encode(frame.image).decode()}"
+    image = f"data:image/{kind};base64,{base64.b64encode(frame.image).decode()}"
+    person = next(iter(frame.bodies.values()), None)
+    return Picture(time=frame.time - crossing, box=frame.box, image=image, person=person)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, HTTPException, Query
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from gatewatch.events import AlertKind, GateMode
 from gatewatch.messages import FareMessage, MessageError
@@ -122,14 +122,18 @@ def set_modes(caller: Operator, change: ModeChange, service: Service) -> list[Mo
     return service.referee.set_modes(change.gates, change.mode, caller.name)
 
 
+def _listed(body: Any) -> Any:
+    return [body] if isinstance(body, dict) else body
+
+
 @router.post("/fares")
 def add_fares(
     _: Controller,
-    body: Annotated[Annotated[list[FareMessage], Field(max_length=MAX_FARES)] | FareMessage, Body()],
+    messages: Annotated[list[FareMessage], Field(max_length=MAX_FARES), BeforeValidator(_listed), Body()],
     service: Service,
 ) -> FareReceipt:
-    """Fares and heartbeats, as on the `fares` topic. All are stored or none is, and sending again is safe."""
-    messages, referee = body if isinstance(body, list) else [body], service.referee
+    """One or more messages of the `fares` topic. All are stored or none is, and sending again is safe."""
+    referee = service.referee
     if not service.site.alerts.fares:
         raise HTTPException(409, "the site file says that this station has no fare feed")
     for message in messages:

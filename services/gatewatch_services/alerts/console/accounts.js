@@ -4,7 +4,10 @@ import { call, get, news, state } from "./server.js";
 import { capital, stamp } from "./words.js";
 
 const AUDIT_PAGE = 50;
-const ROLES = { users: ["viewer", "reviewer", "admin"], tokens: ["viewer", "reviewer", "admin", "controller"] };
+const ROLES = {
+  users: ["viewer", "reviewer", "admin"],
+  tokens: ["viewer", "reviewer", "admin", "controller"],
+};
 const KEYS = {
   "J, K": "Next or previous alert",
   C: "Confirm",
@@ -30,13 +33,23 @@ export function accountPage(element) {
   const password = form(
     change,
     field("Current password", { name: "old", type: "password", autocomplete: "current-password" }),
-    field("New password, of at least 12 characters", { name: "new", type: "password", minlength: 12, autocomplete: "new-password" }),
+    field("New password, of at least 12 characters", {
+      name: "new",
+      type: "password",
+      minlength: 12,
+      autocomplete: "new-password",
+    }),
     h("button.primary", {}, "Change password"),
   );
   const keys = Object.entries(KEYS).map(([key, action]) => [h("kbd", {}, key), action]);
   fill(
     element,
-    h("header", {}, h("h1", {}, name, h("small", {}, ` ${role}`)), h("button", { onclick: signOut }, "Sign out")),
+    h(
+      "header",
+      {},
+      h("h1", {}, name, h("small", {}, ` ${role}`)),
+      h("button", { onclick: signOut }, "Sign out"),
+    ),
     h(".columns", {}, card("Password", password), card("Keyboard", table(["Key", "Does"], keys))),
   );
 }
@@ -48,8 +61,16 @@ function accounts(kind, title, onChange) {
 
   async function load() {
     known = await get(`accounts/${kind}`);
-    const remover = (name) => h("button.quiet", { onclick: () => remove(name), "aria-label": `Remove ${name}` }, "Remove");
-    fill(list, known.length > 0 && table(["Name", "Role", ""], known.map(({ name, role }) => [name, capital(role), remover(name)])));
+    const remover = (name) =>
+      h("button.quiet", { onclick: () => remove(name), "aria-label": `Remove ${name}` }, "Remove");
+    fill(
+      list,
+      known.length > 0 &&
+        table(
+          ["Name", "Role", ""],
+          known.map(({ name, role }) => [name, capital(role), remover(name)]),
+        ),
+    );
   }
   async function remove(name) {
     if (!confirm(`Remove ${name}?`)) return;
@@ -63,7 +84,11 @@ function accounts(kind, title, onChange) {
     }
     if (exists && !confirm(`Replace the role and the secret of ${name}?`)) return;
     const issued = await call("PUT", path(name), { body: { role } });
-    fill(secret, `The ${kind === "users" ? "password" : "token"} of ${name}, shown only now: `, h("code", {}, issued.secret));
+    fill(
+      secret,
+      `The ${kind === "users" ? "password" : "token"} of ${name}, shown only now: `,
+      h("code", {}, issued.secret),
+    );
     fields.reset();
     await Promise.all([load(), onChange()]);
   }
@@ -76,7 +101,11 @@ function accounts(kind, title, onChange) {
     pattern: "[A-Za-z0-9][A-Za-z0-9._@\\-]{0,63}",
     title: "Letters, digits and . _ @ -",
   });
-  const roles = h("select", { name: "role", "aria-label": "Role" }, options(ROLES[kind].map((role) => [role, capital(role)])));
+  const roles = h(
+    "select",
+    { name: "role", "aria-label": "Role" },
+    options(ROLES[kind].map((role) => [role, capital(role)])),
+  );
   load();
   return card(title, list, form(issue, h(".tools", {}, name, roles, h("button", {}, "Add"))), secret);
 }
@@ -87,7 +116,13 @@ export function adminPage(element) {
   async function load(before) {
     const page = await get("audit", { before, limit: AUDIT_PAGE });
     entries = before ? [...entries, ...page] : page;
-    const rows = entries.map((entry) => [stamp(entry.stored), entry.actor, entry.action, entry.target, entry.detail]);
+    const rows = entries.map((entry) => [
+      stamp(entry.stored),
+      entry.actor,
+      entry.action,
+      entry.target,
+      entry.detail,
+    ]);
     const more = h("button.more", { onclick: () => load(entries.at(-1).seq) }, "Show older");
     fill(trail, table(["When", "Who", "What", "Of", "Detail"], rows), page.length === AUDIT_PAGE && more);
   }

@@ -9,7 +9,13 @@ import { KINDS, capital } from "./words.js";
 
 // A page fills its element, listens until its signal aborts, and may return a function that takes the
 // rest of the address.
-const PAGES = { alerts: alertsPage, station: stationPage, charts: chartsPage, admin: adminPage, account: accountPage };
+const PAGES = {
+  alerts: alertsPage,
+  station: stationPage,
+  charts: chartsPage,
+  admin: adminPage,
+  account: accountPage,
+};
 
 const root = document.getElementById("app");
 const brand = () => h(".brand", {}, h("img", { src: "console/logo.svg", alt: "" }), h("b", {}, "Gatewatch"));
@@ -19,7 +25,8 @@ function showSignIn(trouble = "") {
   session.abort();
   document.title = "Gatewatch";
   const message = h("p.trouble", { role: "alert" }, trouble);
-  const submit = (body) => call("POST", "session", { body }).then(enter, (error) => fill(message, error.message));
+  const submit = (body) =>
+    call("POST", "session", { body }).then(enter, (error) => fill(message, error.message));
   const fields = form(
     submit,
     field("Name", { name: "name", autocomplete: "username", autocapitalize: "none" }),
@@ -39,10 +46,18 @@ function soundButton(signal) {
     button.setAttribute("aria-pressed", Boolean(audio));
   };
   const label = "Sound for new alerts";
-  const button = h("button.quiet", { "aria-pressed": "false", "aria-label": label, title: label, onclick: toggle });
+  const button = h("button.quiet", {
+    "aria-pressed": "false",
+    "aria-label": label,
+    title: label,
+    onclick: toggle,
+  });
   const chime = ({ detail }) => {
     if (!audio || detail.type !== "gatewatch.alert.raised") return;
-    const [tone, volume] = [new OscillatorNode(audio, { frequency: 880 }), new GainNode(audio, { gain: 0.2 })];
+    const [tone, volume] = [
+      new OscillatorNode(audio, { frequency: 880 }),
+      new GainNode(audio, { gain: 0.2 }),
+    ];
     volume.gain.setTargetAtTime(0, audio.currentTime, 0.15);
     tone.connect(volume).connect(audio.destination);
     tone.start();
@@ -60,19 +75,32 @@ async function enter(account) {
   session = new AbortController();
   const { signal } = session;
   const names = Object.keys(PAGES).filter((name) => name !== "admin" || account.role === "admin");
-  const [badge, link, banner, main] = [h("span.badge"), h("span.link"), h("a.banner", { href: "#/station" }), h("main")];
+  const [badge, link, banner, main] = [
+    h("span.badge"),
+    h("span.link"),
+    h("a.banner", { href: "#/station" }),
+    h("main"),
+  ];
   const tabs = names.map((name) =>
     h("a", { href: `#/${name}` }, icon(name), h("span", {}, capital(name)), name === "alerts" && badge),
   );
   const place = h("span.place", {}, state.station.station);
-  fill(root, h("header.top", {}, brand(), place, h("nav", {}, tabs), link, soundButton(signal)), banner, main);
+  fill(
+    root,
+    h("header.top", {}, brand(), place, h("nav", {}, tabs), link, soundButton(signal)),
+    banner,
+    main,
+  );
 
   function showState() {
     const { unreviewed, station } = state.station;
     const [first, ...others] = problems();
     fill(badge, unreviewed > 0 && (unreviewed > 99 ? "99+" : unreviewed));
     fill(link, state.connected ? "Live" : "Reconnecting").dataset.state = state.connected ? "good" : "bad";
-    fill(banner, first && [icon("warning"), h("span", {}, first), others.length > 0 && h("b", {}, `+${others.length}`)]);
+    fill(
+      banner,
+      first && [icon("warning"), h("span", {}, first), others.length > 0 && h("b", {}, `+${others.length}`)],
+    );
     document.title = `${unreviewed ? `(${unreviewed}) ` : ""}${station} · Gatewatch`;
   }
 
@@ -93,7 +121,10 @@ async function enter(account) {
   // Wherever the feed is out of sight, a new alert still shows.
   function announce({ detail: { type, data } }) {
     if (type !== "gatewatch.alert.raised" || main.querySelector(".feed")?.offsetParent) return;
-    toast(`${KINDS[data.alert]} at ${data.gate}`, h("a", { href: `#/alerts/${encodeURIComponent(data.id)}` }, "Open"));
+    toast(
+      `${KINDS[data.alert]} at ${data.gate}`,
+      h("a", { href: `#/alerts/${encodeURIComponent(data.id)}` }, "Open"),
+    );
   }
 
   news.addEventListener("station", showState, { signal });

@@ -10,28 +10,45 @@ const COLUMNS = 24;
 const sum = (rows, key) => rows.reduce((total, row) => total + row[key], 0);
 const evasions = (rows) => Object.keys(KINDS).reduce((total, kind) => total + sum(rows, kind), 0);
 const rate = (rows) => `${((evasions(rows) / (sum(rows, "passages") || 1)) * 100).toFixed(1)}%`;
-const summary = (name, rows) => `${name}: ${plural(evasions(rows), "evasion")} in ${plural(sum(rows, "passages"), "passage")}`;
+const summary = (name, rows) =>
+  `${name}: ${plural(evasions(rows), "evasion")} in ${plural(sum(rows, "passages"), "passage")}`;
 const described = (text) => ({ title: text, role: "img", "aria-label": text });
 
 function stack(rows, most, side) {
-  const part = (kind) => h("i", { "data-kind": kind, style: { [side]: `${(sum(rows, kind) / most) * 100}%` } });
-  return Object.keys(KINDS).filter((kind) => sum(rows, kind)).map(part);
+  const part = (kind) =>
+    h("i", { "data-kind": kind, style: { [side]: `${(sum(rows, kind) / most) * 100}%` } });
+  return Object.keys(KINDS)
+    .filter((kind) => sum(rows, kind))
+    .map(part);
 }
 
-const legend = () => h(".legend", {}, Object.entries(KINDS).map(([kind, name]) => h("span", { "data-kind": kind }, name)));
+const legend = () =>
+  h(
+    ".legend",
+    {},
+    Object.entries(KINDS).map(([kind, name]) => h("span", { "data-kind": kind }, name)),
+  );
 
 function overTime(hours, until, days) {
   const [step, length] = days === 1 ? [HOUR, COLUMNS] : [24 * HOUR, days];
   const unit = days === 1 ? { hour: "2-digit", minute: "2-digit" } : { day: "numeric", month: "short" };
   const last = hours.at(-1).hour + Math.floor((until - hours.at(-1).hour) / HOUR) * HOUR;
-  const name = (seconds) => (isDate(until) ? dated(seconds, unit) : `${Math.floor(seconds / step)} ${days === 1 ? "h" : "d"}`);
-  const groups = new Map(Array.from({ length }, (_, index) => [name(last - (length - 1 - index) * step), []]));
+  const name = (seconds) =>
+    isDate(until) ? dated(seconds, unit) : `${Math.floor(seconds / step)} ${days === 1 ? "h" : "d"}`;
+  const groups = new Map(
+    Array.from({ length }, (_, index) => [name(last - (length - 1 - index) * step), []]),
+  );
   for (const row of hours) groups.get(name(row.hour))?.push(row);
   const bars = [...groups].filter(([label]) => !label.startsWith("-"));
   const most = Math.ceil(Math.max(1, ...bars.map(([, rows]) => evasions(rows))) / 4) * 4;
   const every = Math.ceil(bars.length / (innerWidth < 860 ? 4 : 8));
   const columns = bars.map(([label, rows], index) =>
-    h(".column", described(summary(label, rows)), stack(rows, most, "height"), index % every === 0 && h("small", {}, label)),
+    h(
+      ".column",
+      described(summary(label, rows)),
+      stack(rows, most, "height"),
+      index % every === 0 && h("small", {}, label),
+    ),
   );
   const scale = [most, most / 2, 0].map((value) => h("small", {}, count(value)));
   return [legend(), h(".plot", {}, h(".scale", {}, scale), h(".area", {}, columns))];
@@ -46,7 +63,7 @@ function byGate(gates) {
         ".opinion",
         { title: summary(gate.gate, [gate]) },
         h("b", {}, gate.gate),
-        h("span", {}, h("b", {}, count(evasions([gate]))), h("small", {}, ` ${rate([gate])} of passages`)),
+        h("span", {}, h("b", {}, count(evasions([gate]))), h("small", {}, ` · ${rate([gate])} of passages`)),
         h(".bar", {}, stack([gate], most, "width")),
       ),
     );
@@ -61,26 +78,44 @@ function hoursAhead({ timezone, utc_offset: offset }) {
 function heatMap(cells, gates) {
   const most = Math.max(1, ...cells.map((cell) => evasions([cell])));
   const ahead = hoursAhead(state.station);
-  const found = new Map(cells.map((cell) => [`${(cell.hour_of_day + ahead + 48) % 24} ${cell.gate}`, [cell]]));
+  const found = new Map(
+    cells.map((cell) => [`${(cell.hour_of_day + ahead + 48) % 24} ${cell.gate}`, [cell]]),
+  );
   const hours = Array.from({ length: 24 }, (_, hour) => hour);
   const square = (gate, hour) => {
     const rows = found.get(`${hour} ${gate}`) ?? [];
     const style = { "--heat": `${evasions(rows) && 15 + (evasions(rows) / most) * 85}%` };
-    return h("i", { ...described(summary(`${gate}, ${hour}:00`, rows)), style }, evasions(rows) > 0 && most < 1000 && evasions(rows));
+    return h(
+      "i",
+      { ...described(summary(`${gate}, ${hour}:00`, rows)), style },
+      evasions(rows) > 0 && most < 1000 && evasions(rows),
+    );
   };
   const rows = gates.map(({ gate }) => [h("b", {}, gate), hours.map((hour) => square(gate, hour))]);
-  return h(".heat", {}, rows, h("b"), hours.map((hour) => h("small", {}, hour % 3 === 0 && String(hour).padStart(2, "0"))));
+  return h(
+    ".heat",
+    {},
+    rows,
+    h("b"),
+    hours.map((hour) => h("small", {}, hour % 3 === 0 && String(hour).padStart(2, "0"))),
+  );
 }
 
 function accuracy(reviews) {
-  if (!reviews.length) return h("p.muted", {}, "Confirm or dismiss some alerts, and this shows how many were right.");
+  if (!reviews.length)
+    return h("p.muted", {}, "Confirm or dismiss some alerts, and this shows how many were right.");
   return reviews.map(({ alert, confirmed, dismissed }) => {
     const share = confirmed / (confirmed + dismissed);
     return h(
       ".opinion",
       {},
       h("b", {}, KINDS[alert]),
-      h("span", {}, h("b", {}, percent(share)), h("small", {}, ` ${count(confirmed)} of ${count(confirmed + dismissed)} confirmed`)),
+      h(
+        "span",
+        {},
+        h("b", {}, percent(share)),
+        h("small", {}, ` · ${count(confirmed)} of ${count(confirmed + dismissed)} confirmed`),
+      ),
       h(".bar", {}, h("i", { "data-kind": alert, style: { width: `${share * 100}%` } })),
     );
   });
@@ -95,7 +130,11 @@ function tiles(gates, reviews) {
     tile("Passages", count(sum(gates, "passages")), "in both directions"),
     tile("Evasions", count(evasions(gates)), "alerts not dismissed"),
     tile("Evasion rate", rate(gates), `${plural(sum(gates, "withheld"), "alert")} withheld`),
-    tile("Alerts that were right", right + wrong ? percent(right / (right + wrong)) : "–", `of ${count(right + wrong)} reviewed`),
+    tile(
+      "Right alerts",
+      right + wrong ? percent(right / (right + wrong)) : "–",
+      `of ${count(right + wrong)} reviewed`,
+    ),
   );
 }
 
@@ -103,7 +142,11 @@ export function chartsPage(element, signal) {
   const body = h(".stack");
   const download = h("a.button", {}, icon("download"), "CSV");
   const tabs = Object.entries(RANGES).map(([name, days]) => h("button", { onclick: () => load(days) }, name));
-  fill(element, h("header", {}, h("h1", {}, "Fare evasion"), h(".all", {}, h(".segments", {}, tabs), download)), body);
+  fill(
+    element,
+    h("header", {}, h("h1", {}, "Fare evasion"), h(".all", {}, h(".segments", {}, tabs), download)),
+    body,
+  );
   let chosen;
 
   async function load(days) {
@@ -120,17 +163,25 @@ export function chartsPage(element, signal) {
     if (chosen !== days) return;
     tabs.forEach((tab) => tab.setAttribute("aria-pressed", RANGES[tab.textContent] === days));
     download.href = address("alerts.csv", { since });
-    if (!hours.length) return fill(body, h(".empty", {}, icon("charts"), h("p", {}, "Nobody has passed yet.")));
+    if (!hours.length)
+      return fill(body, h(".empty", {}, icon("charts"), h("p", {}, "Nobody has passed yet.")));
     const totals = ([gate, rows]) => ({
       gate,
-      ...Object.fromEntries(["passages", "withheld", ...Object.keys(KINDS)].map((key) => [key, sum(rows, key)])),
+      ...Object.fromEntries(
+        ["passages", "withheld", ...Object.keys(KINDS)].map((key) => [key, sum(rows, key)]),
+      ),
     });
     const gates = [...Map.groupBy(cells, ({ gate }) => gate)].map(totals);
     fill(
       body,
       tiles(gates, reviews),
       card(days === 1 ? "By hour" : "By day", overTime(hours, until, days)),
-      h(".columns", {}, card("By gate", byGate(gates)), card("Reviewed alerts that were right", accuracy(reviews))),
+      h(
+        ".columns",
+        {},
+        card("By gate", byGate(gates)),
+        card("Reviewed alerts that were right", accuracy(reviews)),
+      ),
       isDate(until) && card("By gate and hour of the day", heatMap(cells, gates)),
     );
   }

@@ -6,10 +6,34 @@ import { BEHAVIOURS, KINDS, LABELS, ago, capital, isDate, percent, stamp } from 
 
 const DECISIONS = [
   { key: "c", text: "Confirm", action: "confirm", look: ".confirm" },
-  { key: "d", text: "Dismiss", action: "dismiss", label: "normal", look: ".dismiss", title: "It was a false alarm" },
-  { key: "a", text: "On my way", action: "acknowledge", title: "Tell colleagues that you are going to the gate" },
-  { key: "e", text: "Exempt", action: "dismiss", label: "exempt", title: "Dismiss: staff, a child, or let through" },
-  { key: "u", text: "Unclear", action: "dismiss", label: "unclear", title: "Dismiss: the evidence does not show" },
+  {
+    key: "d",
+    text: "Dismiss",
+    action: "dismiss",
+    label: "normal",
+    look: ".dismiss",
+    title: "It was a false alarm",
+  },
+  {
+    key: "a",
+    text: "On my way",
+    action: "acknowledge",
+    title: "Tell colleagues that you are going to the gate",
+  },
+  {
+    key: "e",
+    text: "Exempt",
+    action: "dismiss",
+    label: "exempt",
+    title: "Dismiss: staff, a child, or let through",
+  },
+  {
+    key: "u",
+    text: "Unclear",
+    action: "dismiss",
+    label: "unclear",
+    title: "Dismiss: the evidence does not show",
+  },
 ];
 
 function opinion({ model, votes, probabilities }) {
@@ -17,7 +41,11 @@ function opinion({ model, votes, probabilities }) {
   const [best, share] = shares.reduce((a, b) => (b[1] > a[1] ? b : a), ["nothing", 0]);
   const name = (kind) => BEHAVIOURS[kind] ?? kind;
   const parts = shares.map(([kind, value]) =>
-    h("i", { "data-kind": kind, title: `${name(kind)}: ${percent(value)}`, style: { width: `${value * 100}%` } }),
+    h("i", {
+      "data-kind": kind,
+      title: `${name(kind)}: ${percent(value)}`,
+      style: { width: `${value * 100}%` },
+    }),
   );
   return h(
     ".opinion",
@@ -64,7 +92,9 @@ export function showDetail(element, alert, onReviewed, signal) {
   const reviewable = mayReview() && !withheld;
   const when = isDate(alert.time) ? stamp(alert.time) : `${stamp(alert.time)} into the recording`;
   const facts = [when, alert.direction === "in" ? "entering" : "leaving", alert.camera].join(" · ");
-  const opinions = alert.opinions.length ? alert.opinions.map(opinion) : h("p.muted", {}, "No model could read it.");
+  const opinions = alert.opinions.length
+    ? alert.opinions.map(opinion)
+    : h("p.muted", {}, "No model could read it.");
 
   fill(
     element,
@@ -73,7 +103,12 @@ export function showDetail(element, alert, onReviewed, signal) {
       { "data-kind": alert.alert },
       h("a.button.quiet.back", { href: "#/alerts", "aria-label": "Back to the list" }, icon("back")),
       h("span.mark", {}, icon(alert.alert)),
-      h(".what", {}, h("h1", {}, KINDS[alert.alert], h("span", {}, ` at ${alert.gate}`)), h("p.muted", {}, facts)),
+      h(
+        ".what",
+        {},
+        h("h1", {}, KINDS[alert.alert], h("span", {}, ` at ${alert.gate}`)),
+        h("p.muted", {}, facts),
+      ),
       status,
     ),
     evidence,
@@ -96,7 +131,9 @@ export function showDetail(element, alert, onReviewed, signal) {
   }
 
   update(alert);
-  const keys = reviewable ? Object.fromEntries(DECISIONS.map(({ key }, index) => [key, () => buttons[index].click()])) : {};
+  const keys = reviewable
+    ? Object.fromEntries(DECISIONS.map(({ key }, index) => [key, () => buttons[index].click()]))
+    : {};
   keys.n = () => note.focus();
   keys.p = showEvidence(evidence, alert, signal);
   return { update, keys };

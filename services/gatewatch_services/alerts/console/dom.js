@@ -43,7 +43,9 @@ const ICONS = {
 };
 
 export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const [svg, path] = ["svg", "path"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.setAttribute("aria-hidden", "true");
   path.setAttribute("d", ICONS[name]);
@@ -58,8 +60,22 @@ export const card = (title, ...children) => h("section.card", {}, h("h2", {}, ti
 export const pill = (state, text) => h("span.pill", { "data-state": state }, text);
 
 export function table(headings, rows) {
-  const head = h("thead", {}, h("tr", {}, headings.map((heading) => h("th", { scope: "col" }, heading))));
-  const body = rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell))));
+  const head = h(
+    "thead",
+    {},
+    h(
+      "tr",
+      {},
+      headings.map((heading) => h("th", { scope: "col" }, heading)),
+    ),
+  );
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell) => h("td", {}, cell)),
+    ),
+  );
   return h(".scroll", {}, h("table", {}, head, h("tbody", {}, body)));
 }
 
@@ -71,7 +87,8 @@ export function form(submit, ...children) {
   return h("form", { onsubmit }, children);
 }
 
-export const field = (label, attributes) => h("label.field", {}, label, h("input", { required: true, ...attributes }));
+export const field = (label, attributes) =>
+  h("label.field", {}, label, h("input", { required: true, ...attributes }));
 
 let toastTimer;
 

@@ -9,7 +9,10 @@ async function loadFilm(id) {
   const film = await get(alertPath(id, "/infrared"));
   const decode = async (frame) => {
     const image = h("img", { src: frame.image });
-    return image.decode().then(() => ({ ...frame, image }), () => null);
+    return image.decode().then(
+      () => ({ ...frame, image }),
+      () => null,
+    );
   };
   return { ...film, frames: (await Promise.all(film.frames.map(decode))).filter(Boolean) };
 }
@@ -17,7 +20,9 @@ async function loadFilm(id) {
 // Each picture shows only a part of the sensor, which moves with the people.
 function drawFilm(canvas, film, seconds) {
   const frame = film.frames.findLast(({ time }) => time <= seconds + 0.05) ?? film.frames[0];
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.round(size * devicePixelRatio));
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) =>
+    Math.round(size * devicePixelRatio),
+  );
   if (!frame || (canvas.shown === frame && canvas.width === width)) return;
   Object.assign(canvas, { width, height, shown: frame });
   const [left, top, right, bottom] = film.box;
@@ -26,15 +31,26 @@ function drawFilm(canvas, film, seconds) {
   context.translate(width / 2, height / 2);
   context.scale(scale, scale);
   context.translate(-(left + right) / 2, -(top + bottom) / 2);
-  const [x, y, farX, farY] = frame.box;
-  context.drawImage(frame.image, x, y, farX - x, farY - y);
+  const sized = ([x, y, farX, farY], pad = 0) => [x - pad, y - pad, farX - x + 2 * pad, farY - y + 2 * pad];
+  context.drawImage(frame.image, ...sized(frame.box));
+  if (!frame.person) return;
+  context.strokeStyle = getComputedStyle(canvas).getPropertyValue("--kind");
+  context.lineWidth = (2 * devicePixelRatio) / scale;
+  context.roundRect(...sized(frame.person, MARGIN / 2), 4);
+  context.stroke();
 }
 
 // Returns a function that plays or pauses.
 export function showEvidence(element, alert, signal) {
   const screens = h(".screens", {}, h("figure.blank"));
   const button = h("button.quiet", { onclick: toggle, "aria-keyshortcuts": "p" });
-  const slider = h("input", { type: "range", min: 0, step: "any", "aria-label": "Position in the clip", oninput: scrub });
+  const slider = h("input", {
+    type: "range",
+    min: 0,
+    step: "any",
+    "aria-label": "Position in the clip",
+    oninput: scrub,
+  });
   const infrared = h("canvas", { role: "img", "aria-label": "Infrared clip" });
   let replay, film;
 
@@ -71,10 +87,10 @@ export function showEvidence(element, alert, signal) {
   }
 
   async function load() {
-    const found = await get(alertPath(alert.id, "/evidence"));
+    const found = await get(alertPath(alert.id, "/evidence"), { replay: !replay });
     if (signal.aborted) return;
-    if (!found.replay) return fill(screens, h("figure.blank", {}, "No replay of this passage is kept."));
-    if (!replay) showSkeleton(found.replay);
+    if (found.replay) showSkeleton(found.replay);
+    if (!replay) return fill(screens, h("figure.blank", {}, "No replay of this passage is kept."));
     if (!mayReview()) return;
     if (found.infrared_pending) return setTimeout(() => signal.aborted || load(), 1000);
     if (!found.infrared_expires) return;

@@ -16,7 +16,8 @@ const sideBySide = matchMedia("(min-width: 860px)");
 const linkTo = (id) => `#/alerts/${encodeURIComponent(id)}`;
 
 function row(alert) {
-  const status = alert.status === "new" ? h("i.unread", { title: "New" }) : pill(alert.status, capital(alert.status));
+  const status =
+    alert.status === "new" ? h("i.unread", { title: "New" }) : pill(alert.status, capital(alert.status));
   return h(
     "a.row",
     { href: linkTo(alert.id), "data-kind": alert.alert, "data-id": alert.id },
@@ -35,14 +36,24 @@ export function alertsPage(element, signal) {
   const list = h(".rows", { "aria-live": "polite", "aria-relevant": "additions" });
   const more = h("button.more", { hidden: true, onclick: () => load(alerts.at(-1)?.id) }, "Show older");
   const detail = h("article.detail");
-  const download = h("a.button.quiet", { title: "Download as CSV", "aria-label": "Download as CSV" }, icon("download"));
+  const download = h(
+    "a.button.quiet",
+    { title: "Download as CSV", "aria-label": "Download as CSV" },
+    icon("download"),
+  );
   const narrow = (change) => {
     Object.assign(filter, change);
     load();
   };
-  const tabs = Object.entries(VIEWS).map(([name, status]) => h("button", { onclick: () => narrow({ status }) }, name));
+  const tabs = Object.entries(VIEWS).map(([name, status]) =>
+    h("button", { onclick: () => narrow({ status }) }, name),
+  );
   const chooser = (key, label, pairs) =>
-    h("select", { "aria-label": label, onchange: (e) => narrow({ [key]: e.target.value }) }, options([["", label], ...pairs]));
+    h(
+      "select",
+      { "aria-label": label, onchange: (e) => narrow({ [key]: e.target.value }) },
+      options([["", label], ...pairs]),
+    );
   const search = h("input", {
     type: "search",
     placeholder: "Search",
@@ -51,14 +62,20 @@ export function alertsPage(element, signal) {
     oninput: (event) => narrow({ text: event.target.value }),
   });
   const gates = state.station.gates.map(({ gate }) => [gate, gate]);
-  const filters = [search, chooser("gate", "All gates", gates), chooser("alert", "All kinds", Object.entries(KINDS))];
+  const filters = [
+    search,
+    chooser("gate", "All gates", gates),
+    chooser("alert", "All kinds", Object.entries(KINDS)),
+  ];
   const tools = [h(".tools", {}, h(".segments", {}, tabs), download), h(".tools", {}, filters)];
   fill(element, h("section.feed", { "aria-label": "Alerts" }, tools, h(".scroller", {}, list, more)), detail);
 
   const fits = (alert) =>
     filter.status.includes(alert.status) &&
     ["gate", "alert"].every((key) => !filter[key] || filter[key] === alert[key]) &&
-    [alert.id, alert.gate, alert.reason, alert.note].some((text) => text?.toLowerCase().includes(filter.text.toLowerCase()));
+    [alert.id, alert.gate, alert.reason, alert.note].some((text) =>
+      text?.toLowerCase().includes(filter.text.toLowerCase()),
+    );
 
   async function load(before) {
     const mine = (loading = { missed: [] });
@@ -81,6 +98,7 @@ export function alertsPage(element, signal) {
     if (known >= 0) {
       alerts.splice(known, 1);
       list.children[known].remove();
+      if (open?.id === alert.id) open.next = alerts[known] ?? alerts[known - 1];
     }
     const place = alerts.findIndex(({ time }) => time <= alert.time);
     if (fits(alert) && (place >= 0 || more.hidden)) {
@@ -103,11 +121,9 @@ export function alertsPage(element, signal) {
   }
 
   function reviewed(alert) {
-    const index = alerts.findIndex(({ id }) => id === alert.id);
-    const stillOpen = open?.id === alert.id;
     update(alert);
-    if (stillOpen && !fits(alert)) {
-      const next = sideBySide.matches && (alerts[Math.max(open.index, index, 0)] ?? alerts.at(-1));
+    if (open?.id === alert.id && !fits(alert)) {
+      const next = sideBySide.matches && open.next;
       location.replace(next ? linkTo(next.id) : "#/alerts");
     }
     settle();
@@ -135,13 +151,15 @@ export function alertsPage(element, signal) {
 
   async function show(id) {
     open?.life.abort();
-    const index = alerts.findIndex((alert) => alert.id === id);
-    const mine = (open = id ? { id, index, life: new AbortController() } : null);
+    const mine = (open = id ? { id, life: new AbortController() } : null);
     element.classList.toggle("opened", Boolean(id));
-    fill(detail, !id && h(".empty", {}, icon("alerts"), h("p", {}, "New alerts appear here as they happen.")));
+    fill(
+      detail,
+      !id && h(".empty", {}, icon("alerts"), h("p", {}, "New alerts appear here as they happen.")),
+    );
     settle();
     if (!id) return;
-    const alert = alerts[index] ?? (await get(alertPath(id)).catch(leave));
+    const alert = alerts.find((listed) => listed.id === id) ?? (await get(alertPath(id)).catch(leave));
     if (open === mine && !signal.aborted) mine.view = showDetail(detail, alert, reviewed, mine.life.signal);
   }
 

@@ -9,18 +9,24 @@ const tell = (name, detail) => news.dispatchEvent(new CustomEvent(name, { detail
 export const mayReview = () => state.account.role !== "viewer";
 
 export function address(path, query = {}) {
-  const pairs = Object.entries(query).flatMap(([key, values]) => [values].flat().map((value) => [key, value]));
+  const pairs = Object.entries(query).flatMap(([key, values]) =>
+    [values].flat().map((value) => [key, value]),
+  );
   return `api/${path}?${new URLSearchParams(pairs.filter(([, value]) => value != null && value !== ""))}`;
 }
 
 export async function call(method, path, { query, body } = {}) {
   const headers = { "x-gatewatch-console": "1", ...(body && { "content-type": "application/json" }) };
-  const response = await fetch(address(path, query), { method, headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Error("The alert service cannot be reached.");
-  });
+  const response = await fetch(address(path, query), { method, headers, body: JSON.stringify(body) }).catch(
+    () => {
+      throw new Error("The alert service cannot be reached.");
+    },
+  );
   if (response.ok) return response.status === 204 ? null : response.json();
   if (response.status === 401 && !path.startsWith("session")) tell("signed-out");
-  const { detail } = await response.json().catch(() => ({ detail: `the server answered ${response.status}` }));
+  const { detail } = await response
+    .json()
+    .catch(() => ({ detail: `the server answered ${response.status}` }));
   throw new Error(`${detail[0].toUpperCase()}${detail.slice(1)}.`);
 }
 

@@ -22,7 +22,9 @@ export function problems() {
   return [
     ...held,
     ...faults.map(({ subject, reason }) => `${subject}: ${reason}`),
-    ...destinations.filter(({ error }) => error).map((d) => `${d.name} has yet to take ${plural(d.backlog, "event")}.`),
+    ...destinations
+      .filter(({ error }) => error)
+      .map((d) => `${d.name} has yet to take ${plural(d.backlog, "event")}.`),
     ...(diskLow ? ["The disk is nearly full: alerts are stored without evidence."] : []),
   ];
 }
@@ -53,7 +55,13 @@ function gateCard(gate) {
   return h(
     "section.card.gate",
     { "data-mode": gate.mode },
-    h("header", {}, icon("station"), h("h3", {}, gate.gate), normal ? pill("good", "Alerts on") : pill("warn", "Alerts withheld")),
+    h(
+      "header",
+      {},
+      icon("station"),
+      h("h3", {}, gate.gate),
+      normal ? pill("good", "Alerts on") : pill("warn", "Alerts withheld"),
+    ),
     h("p.muted", {}, `${gate.camera} · last passage `, ago(gate.last_passage)),
     modeButtons([gate], gate.gate),
     gate.set_by && h("p.muted", {}, `Set by ${gate.set_by} · `, ago(gate.since)),
@@ -73,10 +81,17 @@ function sources({ cameras, has_fares: hasFares, last_fare: lastFare, faults }) 
 }
 
 function deliveries(destinations) {
-  if (!destinations.length) return h("p.muted", {}, "Alerts go only to this console. The site file can add webhooks, MQTT and syslog.");
+  if (!destinations.length)
+    return h(
+      "p.muted",
+      {},
+      "Alerts go only to this console. The site file can add webhooks, MQTT and syslog.",
+    );
   const rows = destinations.map(({ name, kind, backlog, delivered, error }) => [
     [name, h("small", {}, ` ${kind}`)],
-    error ? [pill("bad", "Failing"), h("small", {}, ` ${error}`)] : pill(delivered ? "good" : "idle", delivered ? "Delivering" : "Ready"),
+    error
+      ? [pill("bad", "Failing"), h("small", {}, ` ${error}`)]
+      : pill(delivered ? "good" : "idle", delivered ? "Delivering" : "Ready"),
     count(backlog),
     delivered ? ago(delivered) : "",
   ]);
@@ -91,14 +106,25 @@ export function stationPage(element, signal) {
     const troubles = problems().map((text) => h("li", {}, text));
     refill(
       element,
-      h("header", {}, h("h1", {}, "Station"), mayReview() && h(".all", {}, "All gates", modeButtons(station.gates, "all gates"))),
+      h(
+        "header",
+        {},
+        h("h1", {}, "Station"),
+        mayReview() && h(".all", {}, "All gates", modeButtons(station.gates, "all gates")),
+      ),
       troubles.length > 0 && card("Needs attention", h("ul", {}, troubles)),
       h(".gates", {}, station.gates.map(gateCard)),
-      h(".columns", {}, card("Cameras and fares", sources(station)), card("Delivery", deliveries(station.destinations))),
+      h(
+        ".columns",
+        {},
+        card("Cameras and fares", sources(station)),
+        card("Delivery", deliveries(station.destinations)),
+      ),
     );
   }
   addEventListener("pointerdown", () => (pressing = true), { signal });
-  for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => (pressing = false), { signal });
+  for (const end of ["pointerup", "pointercancel"])
+    addEventListener(end, () => (pressing = false), { signal });
   news.addEventListener("station", draw, { signal });
   draw();
 }

@@ -1,10 +1,11 @@
 """One station's records: a SQLite file, and a folder of infrared beside it."""
 
+import hashlib
+import re
 import sqlite3
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import quote
 
 from gatewatch.errors import GatewatchError
 from gatewatch.settings.alerting import Filter
@@ -26,7 +27,11 @@ EVENT_DAYS = 7
 
 
 def station_folder(site: Site) -> Path:
-    return site.alerts.data / quote(site.station, safe="").replace(".", "%2E")
+    """Named after the station. A name that is not safe as a folder's is spelt plainly, with a digest."""
+    name = re.sub(r"[^a-z0-9_-]+", "-", site.station.lower())[:60]
+    if name != site.station:
+        name = f"{name}-{hashlib.sha256(site.station.encode()).hexdigest()[:8]}".lstrip("-")
+    return site.alerts.data / name
 
 
 class Store:

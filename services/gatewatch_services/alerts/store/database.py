@@ -53,7 +53,8 @@ class Database:
         self._writer.execute("PRAGMA journal_mode = WAL")
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number}"
-            self._writer.executescript(f"BEGIN IMMEDIATE; {script.read_text('utf-8')}; {stamp}; COMMIT")
+            with self._writer:
+                self._writer.executescript(f"BEGIN IMMEDIATE; {script.read_text('utf-8')}; {stamp}")
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

@@ -85,13 +85,20 @@ class Evidence:
             seen_until = clip.infrared.frames[-1].time if clip and clip.infrared else -math.inf
             if seen_until < passage.time + WHOLE_CLIP and time.time() - stored < INFRARED_WAIT:
                 continue
-            if clip and clip.infrared:
-                self.add_infrared(passage_id, stored, clip)
+            if clip:
+                self.add_infrared(passage, stored, clip)
             self._database.write("DELETE FROM wanted WHERE id = ?", (passage_id,))
 
-    def add_infrared(self, passage_id: str, stored: float, clip: Clip) -> None:
-        if not self._keep.infrared_hours:
+    def add_infrared(self, passage: Passage, stored: float, clip: Clip) -> None:
+        """Only the box round the person who crossed is kept, so that a reviewer can tell them from others."""
+        if clip.infrared is None or not self._keep.infrared_hours:
             return
+        passage_id, accused = passage.id, passage.bodies[:1]
+        frames = tuple(
+            replace(frame, bodies={body: frame.bodies[body] for body in accused if body in frame.bodies})
+            for frame in clip.infrared.frames
+        )
+        clip = replace(clip, infrared=replace(clip.infrared, frames=frames))
         if not self.make_room():
             DROPS.labels("infrared", "disk_full").inc()
             return
