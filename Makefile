@@ -44,6 +44,7 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/uv
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) -e '.[dev]'
+	$(INSTALL) --no-deps pykinect_azure==0.0.4  # It asks for opencv-python, which would replace the headless one.
 	@touch $@
 
 # Pins every dependency again, keeping the present pins where pyproject.toml allows.

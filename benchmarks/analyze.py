@@ -50,9 +50,7 @@ def main() -> None:
                 Path(name, file) for file in ("skeletons.csv", "site.yaml", "fares.csv")
             )
             took, peak = whole_process("analyze", recording, "--site", site, "--fares", fares, "--json")
-        print(
-            f"analyze, {seconds} s recorded: {took:.2f} s, {seconds / took:.0f} times real time, {peak:.0f} MB"
-        )
+        print(f"analyze {seconds} s: {took:.2f} s, {seconds / took:.0f} times real time, {peak:.0f} MB")
     print(f"swift, one clip a call, encoding included: {swift_milliseconds():.2f} ms")
 
 

@@ -44,12 +44,16 @@ def demo(
     report: ReportFile = None,
     port: Annotated[int | None, typer.Option(min=0, max=65_535, help="The console's port.")] = None,
     browser: Annotated[bool, typer.Option(help="Open the console in a browser.")] = True,
+    deliver: Annotated[
+        Path | None,
+        typer.Option(help="A site file whose webhooks, MQTT and syslog get the console's alerts."),
+    ] = None,
 ) -> None:
     """Watch a simulated rush hour in the console. With --json, --summary or --report, print and exit."""
     if not (as_json or summary or report):
         from gatewatch_services.alerts.embedded import run_demo
 
-        return run_demo(port=port, open_browser=browser)
+        return run_demo(port=port, open_browser=browser, deliver=deliver)
 
     from gatewatch.analysis import analyze_frames
     from gatewatch_services.cli.findings import show

@@ -86,7 +86,7 @@ globalThis.GatewatchReplay = (() => {
     }
     const half = data.width / 2;
     cabinet(-half - 0.2, 1);
-    line([[-half, 0, data.barrier], [half, 0, data.barrier]], "#fbbf24", 0.045);
+    line([[-half, 0, data.barrier], [half, 0, data.barrier]], "#e2e8f0", 0.045);
     if (data.other) figure(poseAt(data.other, frame), "#94a3b8", 0.5);
     for (const lag of [12, 8, 4]) {
       if (frame >= lag) figure(poseAt(data.person, frame - lag), colour, 0.5 / lag);
