@@ -40,7 +40,7 @@ WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHER
 kinds (k, kind) AS (VALUES (0, 'jump_over'), (1, 'sneak_under'), (2, 'tailgate'), (3, 'unpaid'))
 INSERT INTO passages
 SELECT NULL, lower(hex(randomblob(12))), {now}, {now} - {span} * (1 - n * 1.0 / {size}), 'cam-1',
-       'gate-' || (n * 7 + n / 20) % {gates}, 'in', 'normal', 0.99,
+       'gate-' || ((n * 7 + n / 20) % {gates}), 'in', 'normal', 0.99,
        iif(n % 20 = 0, (SELECT kind FROM kinds WHERE k = n / 20 % 4), NULL), iif(n % 50 = 1, 'unpaid', NULL)
 FROM numbers;
 INSERT INTO alerts
@@ -168,6 +168,7 @@ def measure(size: int, clip: Clip) -> tuple[dict[str, tuple[float, float]], str]
             for statement in FILL.format(size=size, now=time.time(), span=DAYS * DAY, gates=GATES).split(";"):
                 sql.execute(statement)
             sql.execute("PRAGMA cache_size = -2000")
+        assert len(service.store.counts.totals(["gate"], None, None, None, size)) == GATES
         token = service.store.accounts.add_token(Account(name="bench", role="admin"), "bench")
         headers = {"authorization": f"Bearer {token}"}
         with (
@@ -194,9 +195,9 @@ def main() -> None:
     print(f"{'Milliseconds, CPU / wall':34}", *(f"{size:>16,}" for size in SIZES))
     for name in results[0]:
         print(f"{name:34}", *("{:8.1f} /{:6.1f}".format(*timings[name]) for timings in results))
-    slowest = max(results[-1].keys() - {BULK}, key=results[-1].__getitem__)
+    slowest = max(results[-1].keys() - {BULK}, key=lambda name: results[-1][name][1])
     print(*remarks, sep="\n")
-    print(f"Slowest page or query: {slowest}, {results[-1][slowest][0]:.0f} ms of CPU (goal {GOAL_MS})")
+    print(f"Slowest page or query: {slowest}, {results[-1][slowest][1]:.0f} ms (goal {GOAL_MS})")
 
 
 if __name__ == "__main__":

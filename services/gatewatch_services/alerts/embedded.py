@@ -17,7 +17,9 @@ from gatewatch.settings.alerting import AlertSettings
 from gatewatch.site import Site
 from gatewatch_services.alerts.api.access import Door
 from gatewatch_services.alerts.api.server import serving
+from gatewatch_services.alerts.delivery import make_senders
 from gatewatch_services.alerts.service import FIRST_ADMIN, AlertService
+from gatewatch_services.runtime import load_service_site
 from gatewatch_services.runtime.logs import configure_logs
 from gatewatch_services.runtime.service import stop_on_signals
 
@@ -43,29 +45,35 @@ def _open_window(link: str) -> None:
             browser.open(link)
 
 
-def _start(site: Site) -> AlertService:
+def _start(site: Site, deliver: bool) -> AlertService:
     configure_logs("alerts")
     logging.getLogger("gatewatch_services").setLevel(logging.ERROR)
-    service = AlertService(site)
+    service = AlertService(site, make_senders(site) if deliver else ())
     stop_on_signals(service.stopping)
     return service
 
 
-def run_demo(port: int | None = None, open_browser: bool = True) -> None:
-    """The console on a live simulated station, until Ctrl-C. It leaves nothing on the disk."""
+def run_demo(port: int | None = None, open_browser: bool = True, deliver: Path | None = None) -> None:
+    """The console on a live simulated station, until Ctrl-C. It leaves nothing on the disk.
+
+    `deliver` is a site file whose destinations are to get the simulated alerts.
+    """
     from gatewatch_services.alerts.demo import DemoStation
 
+    given = load_service_site(deliver).alerts if deliver else AlertSettings()
     station = DemoStation()
     with tempfile.TemporaryDirectory(prefix="gatewatch-demo-") as folder:
-        settings = AlertSettings(data=Path(folder), port=port or 0)
-        service = _start(station.site.model_copy(update={"alerts": settings}))
+        settings = AlertSettings(
+            data=Path(folder), port=port or 0, webhooks=given.webhooks, mqtt=given.mqtt, syslog=given.syslog
+        )
+        service = _start(station.site.model_copy(update={"alerts": settings}), deliver=True)
         with service.working(station.with_infrared):
-            station.play_history(service.referee)
+            station.play_history(service.referee, service.store.ledger)
             with _console(service, open_browser):
                 station.play_live(service.referee, service.stopping)
 
 
-def review_folder(site: Site, recording: Path, fares: Path | None, *choices: str | None) -> Path:
+def review_folder(site: Site, recording: Path, fares: Path | None, *choices: object) -> Path:
     """The same input finds its earlier reviews. Other input, which may rule otherwise, starts afresh."""
     digest = hashlib.sha256(repr((site.model_dump_json(exclude={"alerts", "stream"}), choices)).encode())
     for path in filter(None, (recording, fares)):
@@ -91,9 +99,9 @@ def store_findings(service: AlertService, findings: Iterable[Finding]) -> None:
         service.referee.take(CameraStatus(service.site.station, camera, until, time.time(), state="ended"))
 
 
-def run_review(site: Site, findings: Iterable[Finding], open_browser: bool = True) -> None:
-    """The console on a recording's alerts, until Ctrl-C. Nothing is delivered: these alerts are not news."""
-    service = _start(site)
+def run_review(site: Site, findings: Iterable[Finding], open_browser: bool, deliver: bool) -> None:
+    """The console on a recording's alerts, until Ctrl-C."""
+    service = _start(site, deliver)
     store_findings(service, findings)
     with service.working(lambda _passage, clip: clip), _console(service, open_browser):
         service.stopping.wait()

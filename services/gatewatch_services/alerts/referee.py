@@ -7,19 +7,20 @@ transaction. Whatever was taken before a `save` that returned may be acknowledge
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable
-from typing import NamedTuple
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, get_args
 
 import structlog
 
 from gatewatch.clips import Clip
-from gatewatch.events import GateMode, Ruling
+from gatewatch.events import Direction, GateMode, Ruling
 from gatewatch.exemptions import exemption
 from gatewatch.messages import CameraStatus, FareMessage, MessageError, VerdictMessage
 from gatewatch.policy import Policy
 from gatewatch.site import Site
 from gatewatch_services.alerts.cameras import Cameras
-from gatewatch_services.alerts.records import ModeSetting, StandingFault
+from gatewatch_services.alerts.records import ALERT_KINDS, ModeSetting, StandingFault
 from gatewatch_services.alerts.store import Store
 from gatewatch_services.runtime import metrics
 
@@ -54,8 +55,20 @@ class Referee:
         self._grace_ends = time.monotonic() + FEED_GRACE
         self.feed_time: float | None = None
         """The latest time of a fare or heartbeat since this process started."""
+        self._start_metrics()
+
+    def _start_metrics(self) -> None:
+        """Prometheus sees no increase in a counter that first appears at 1."""
+        station = self._site.station
+        metrics.ALERT_LATENCY.labels(station)
+        for gate in self._gates:
+            for direction in get_args(Direction):
+                metrics.PASSAGES.labels(station, gate, direction)
+            for kind in ALERT_KINDS:
+                metrics.ALERTS.labels(station, gate, kind)
+                metrics.WITHHELD.labels(station, gate, kind)
         for fault in self._faults:
-            metrics.FAULTS.labels(site.station, fault.kind, fault.subject).set(1)
+            metrics.FAULTS.labels(station, fault.kind, fault.subject).set(1)
 
     def _restored(self) -> Policy:
         site, row = self._site, self._database.row("SELECT snapshot FROM policy")
@@ -64,16 +77,23 @@ class Referee:
             policy.set_mode(gate, self._store.conditions.mode(gate).mode)
         return policy
 
-    def check_fare(self, message: FareMessage) -> None:
+    def _check_fare(self, message: FareMessage) -> None:
+        if message.station != self._site.station:
+            raise MessageError(f"this is the station {self._site.station!r}")
         if message.gate is not None and message.gate not in self._gates:
             raise MessageError(f"the station has no gate {message.gate!r}")
         if self.cameras.live and message.time > time.time() + MAX_FARE_LEAD:
             raise MessageError(f"its time is {message.time - time.time():.0f} s in the future")
 
-    def take(self, message: FareMessage | VerdictMessage | CameraStatus) -> bool:
-        """Returns False for a repeat. Raises MessageError for a message that does not fit this station."""
+    def take(self, message: FareMessage | VerdictMessage | CameraStatus, place: str = "") -> bool:
+        """Returns False for a repeat. Raises MessageError for a message that does not fit this station.
+
+        `place` is where the message lies in its topic, which a second reading does not change.
+        """
         if isinstance(message, FareMessage):
-            return self._take_fare(message)
+            self._check_fare(message)
+            self._grace_ends = 0  # A topic kept its fares while the service was away.
+            return self._take_fare(message, place)
         if isinstance(message, VerdictMessage):
             return self._take_verdict(message)
         if message.camera not in self._camera_ids:
@@ -81,17 +101,25 @@ class Referee:
         self.cameras.hear(message)
         return True
 
-    def _take_fare(self, message: FareMessage) -> bool:
-        self.check_fare(message)
+    def take_posted(self, messages: Sequence[FareMessage]) -> int:
+        """Fares straight from a gate controller: all or none. Returns how many were not repeats."""
+        for message in messages:
+            self._check_fare(message)
+        return sum(self._take_fare(message, uuid.uuid4().hex) for message in messages)
+
+    def _take_fare(self, message: FareMessage, place: str) -> bool:
         with self._lock:
             self.feed_time = message.time if self.feed_time is None else max(self.feed_time, message.time)
             if (fare := message.fare) is None:
                 self._policy.heartbeat(message.time)
             else:
-                key, query = (
-                    (fare.time, fare.gate, ""),
-                    "SELECT 1 FROM fares WHERE (time, gate, tag) = (?, ?, ?)",
+                # Two people can pay in one second, and taking the second for a repeat would accuse them.
+                key = (
+                    fare.time,
+                    fare.gate,
+                    getattr(message, "id", None) or (place if fare.time.is_integer() else ""),
                 )
+                query = "SELECT 1 FROM fares WHERE (time, gate, tag) = (?, ?, ?)"
                 if key in self._fares or self._database.row(query, key):
                     return False
                 self._fares.add(key)
@@ -114,7 +142,7 @@ class Referee:
 
     def advance(self) -> bool:
         """Let time pass, as far as the cameras have got. Returns False if it is too soon after the start."""
-        if self._site.alerts.fares and self.feed_time is None and time.monotonic() < self._grace_ends:
+        if self._site.alerts.fares and time.monotonic() < self._grace_ends:
             return False
         with self._lock:
             if (now := self.cameras.now()) is not None:

@@ -89,7 +89,7 @@ class Intake:
 
     def _take(self, record: Record, message: FareMessage | VerdictMessage | CameraStatus) -> bool:
         try:
-            self._referee.take(message)
+            self._referee.take(message, f"{record.partition.number}@{record.offset}")
         except MessageError as error:
             self._producer.reject(record, str(error))
             return False

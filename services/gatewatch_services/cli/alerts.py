@@ -64,6 +64,9 @@ def review(
     port: Port = 0,
     data: Data = None,
     browser: Annotated[bool, typer.Option(help="Open the console in a browser.")] = True,
+    deliver: Annotated[
+        bool, typer.Option("--deliver", help="Send the alerts to the site's webhooks, MQTT and syslog.")
+    ] = False,
 ) -> None:
     """Analyze a recording, and review its alerts in the console. No broker is needed."""
     import shlex
@@ -71,9 +74,9 @@ def review(
     from gatewatch.analysis import analyze
     from gatewatch_services.alerts.embedded import review_folder, run_review
 
-    folder = review_folder(_load(site_file, data=data), recording, fares, model, camera)
+    folder = review_folder(_load(site_file, data=data), recording, fares, model, camera, deliver)
     site = _load(site_file, data=folder, port=port, host="127.0.0.1", fares=fares is not None)
-    run_review(site, analyze(recording, site_file, fares, model, camera=camera), browser)
+    run_review(site, analyze(recording, site_file, fares, model, camera=camera), browser, deliver)
     export = ["gatewatch", "export-reviews", "FOLDER", "--site", str(site_file), "--data", str(folder)]
     print(f"\nYour reviews are kept. To make a data set of them:\n\n    {shlex.join(export)}")
 
@@ -125,8 +128,5 @@ def account(
     from gatewatch_services.alerts.records import Account
 
     with closing(_existing_store(_load(site_file, data=data))) as store:
-        print(
-            store.accounts.issue(
-                "tokens" if token else "users", Account(name=name, role=role), "command line"
-            )
-        )
+        wanted = Account(name=name, role=role)
+        print(store.accounts.issue("tokens" if token else "users", wanted, "command line"))

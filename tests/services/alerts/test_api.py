@@ -130,7 +130,7 @@ def test_no_cell_starts_a_formula(text):
 
 def test_fares_over_http_are_all_or_nothing_and_safe_to_repeat(service, client_as):
     controller = client_as("controller")
-    paid = {"station": "riverside", "gate": "gate-1", "time": "1970-01-01T01:00:09+01:00"}
+    paid = {"station": "riverside", "gate": "gate-1", "time": "1970-01-01T01:00:09.250+01:00"}
     for wrong, cause in (({"gate": "gate-9"}, "no gate 'gate-9'"), ({"station": "x"}, "riverside")):
         assert cause in controller.post("/api/fares", json=[paid, paid | wrong]).json()["detail"]
     assert (

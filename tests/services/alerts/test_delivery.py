@@ -168,6 +168,11 @@ def test_each_destination_has_its_own_filter(peers, delivering):
     ]
 
 
+def test_a_filter_on_a_gate_that_does_not_exist_stops_the_start(peers, tmp_path):
+    with pytest.raises(GatewatchError, match="'hook' asks for 'gate1'"):
+        make_senders(make_site(tmp_path, webhooks=[peers[0].settings(only={"gates": ["gate1"]})]))
+
+
 @pytest.mark.parametrize(("secret", "cause"), [("", "needs the environment"), ("hunter2", "base64")])
 def test_a_missing_or_weak_secret_stops_the_start(peers, tmp_path, monkeypatch, secret, cause):
     monkeypatch.setenv("HOOK_SECRET", secret)

@@ -18,9 +18,10 @@ from gatewatch.clips import Clip
 from gatewatch.errors import GatewatchError
 from gatewatch.settings.yaml_file import dump_yaml
 from gatewatch_services.alerts.dataset import export_dataset
-from gatewatch_services.cli import app
+from gatewatch_services.cli import EXTRAS, app
 from gatewatch_training.simulator import Scenario, simulate
 from tests.services.alerts.helpers import eventually, filmed, make_site, raise_alert
+from tests.services.alerts.peers import SECRET, Receiver
 
 GATEWATCH = Path(sys.executable).with_name("gatewatch")
 
@@ -48,14 +49,18 @@ def gatewatch(*arguments):
     return result.stdout
 
 
-def test_the_demo_is_a_live_station_that_leaves_nothing_behind(tmp_path, monkeypatch):
+def test_the_demo_is_a_live_station_that_needs_no_extra_and_leaves_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    for extra in EXTRAS:
+        (tmp_path / f"{extra}.py").write_text("raise SystemExit(f'the base install lacks {__name__}')")
     with console(tmp_path, "demo") as client:
         opened = time.time()
         newest = client.get("/api/alerts").json()[0]["id"]
         eventually(lambda: client.get(f"/api/alerts/{newest}/infrared").json().get("rendered"))
         eventually(lambda: client.get("/api/passages", params={"since": opened}).json())
-        assert client.get("/api/station").json()["faults"] == []
+        assert client.get("/api/station").json()["cameras"][0]["state"] == "running"
+        assert client.get("/api/counts/reviews").json()
         assert httpx.get(client.base_url.join("/api/alerts")).status_code == 401
     assert not list(tmp_path.glob("gatewatch*"))
 
@@ -82,13 +87,32 @@ def test_from_review_to_export_to_fine_tuning_to_the_new_model_at_work(tmp_path,
     )
     gatewatch("train", "fine-tune", "--data", "set/train", "--out", "ours", "--set", "schedule.epochs=2")
     scores = json.loads(gatewatch("evaluate", "ours", "--data", "set/test", "--against", "swift", "--json"))
-    assert scores["accuracy"] > 0.8
-    assert scores["against"]
+    assert scores["accuracy"]["value"] > 0.8
+    assert scores["against"]["model"] == "swift"
 
     with console(tmp_path, "review", *recording, "--model", "ours") as client:
         alerts = client.get("/api/alerts").json()
     assert {alert["opinions"][0]["model"] for alert in alerts} == {"ours"}
     assert {"jump_over", "sneak_under"} <= {alert["alert"] for alert in alerts}
+
+
+@pytest.mark.parametrize("options", [[], ["--deliver"]])
+def test_a_recordings_alerts_are_delivered_only_when_asked(tmp_path, monkeypatch, options):
+    monkeypatch.setenv("HOOK_SECRET", SECRET)
+    simulate(Scenario(seconds=40, seed=3, fraud_share=0.6)).write(tmp_path)
+    receiver = Receiver()
+    with (tmp_path / "site.yaml").open("a") as site:
+        site.write(f"alerts: {json.dumps({'webhooks': [receiver.settings()]})}\n")
+    receiver.start()
+    try:
+        with console(tmp_path, "review", "skeletons.csv", "--site", "site.yaml", *options) as client:
+            raised = {alert["id"] for alert in client.get("/api/alerts").json()}
+            destinations = client.get("/api/station").json()["destinations"]
+            assert raised
+            assert len(destinations) == len(options)
+            eventually(lambda: receiver.ids() == (raised if options else set()))
+    finally:
+        receiver.stop()
 
 
 def test_the_export_has_reviewers_labels_and_no_infrared(start, tmp_path):

@@ -62,9 +62,22 @@ def test_a_verdict_that_waits_for_its_fare_survives_a_crash_with_its_skeleton(st
     assert not service.store.database.rows("SELECT * FROM waiting")
 
 
-def test_a_fare_sent_twice_pays_for_one_person(service):
-    feed(service, fare(9), fare(9), verdict(10, "normal"), verdict(11, "normal"), heartbeat(30), status(30))
-    assert rulings(service) == [(10, None, None), (11, "tailgate", None)]
+@pytest.mark.parametrize(
+    ("first", "second", "alert"),
+    [
+        ((fare(9.25), "0@1"), (fare(9.25), "0@2"), "tailgate"),
+        ((fare(9), "0@1"), (fare(9), "0@1"), "tailgate"),
+        ((fare(9, id="a"), "0@1"), (fare(9, id="a"), "0@2"), "tailgate"),
+        ((fare(9), "0@1"), (fare(9), "0@2"), None),
+        ((fare(9.25, id="a"), "0@1"), (fare(9.25, id="b"), "0@2"), None),
+    ],
+    ids=["sent twice", "read twice", "sent twice with its id", "two in one second", "two ids"],
+)
+def test_a_repeated_fare_pays_for_one_person_and_two_alike_pay_for_two(service, first, second, alert):
+    service.referee.take(*first)
+    service.referee.take(*second)
+    feed(service, verdict(10, "normal"), verdict(11, "normal"), heartbeat(30), status(30))
+    assert rulings(service) == [(10, None, None), (11, alert, None)]
 
 
 def test_a_failed_save_can_be_tried_again(service, monkeypatch):
@@ -111,8 +124,10 @@ def test_a_silent_fare_feed_raises_a_fault_and_accuses_nobody(service):
 def test_after_a_start_controllers_get_time_to_send_their_fares_again(start):
     feed(start(), fare(5), verdict(6, "normal"), status(7))
     service = start()
+    service.referee.take_posted([fare(49, "gate-2"), heartbeat(13)])  # Another gate's controller is quicker.
     feed(service, verdict(12, "normal"), status(50))
-    feed(service, fare(11))
+    service.referee.take_posted([fare(11)])
+    feed(service, heartbeat(50))
     assert rulings(service) == [(6, None, None), (12, None, None)]
 
 

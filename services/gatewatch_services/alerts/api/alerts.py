@@ -68,7 +68,6 @@ class Picture(Record):
 
 
 class InfraredEvidence(Record):
-    box: Box = Field(description="Round the people, in all frames.")
     rendered: bool = Field(description="Drawn by the simulator, not seen by a camera.")
     frames: list[Picture]
 
@@ -162,7 +161,7 @@ def read_infrared(caller: Reviewer, alert_id: AlertId, service: Service) -> Infr
         raise HTTPException(404, "there is no infrared of this alert, or it has expired")
     store.audit.add(caller.name, "viewed infrared", alert_id)
     frames = [_picture(frame, alert.time) for frame in clip.infrared.frames]
-    return InfraredEvidence(box=clip.infrared.box, rendered=clip.infrared.rendered, frames=frames)
+    return InfraredEvidence(rendered=clip.infrared.rendered, frames=frames)
 
 
 def _picture(frame: InfraredFrame, crossing: float) -> Picture:

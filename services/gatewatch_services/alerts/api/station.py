@@ -8,7 +8,7 @@ from fastapi import APIRouter, Body, HTTPException, Query
 from pydantic import BeforeValidator, Field
 
 from gatewatch.events import AlertKind, GateMode
-from gatewatch.messages import FareMessage, MessageError
+from gatewatch.messages import FareMessage
 from gatewatch.site import MAX_GATES
 from gatewatch_services.alerts.api.access import Controller, Operator, Service, Viewer
 from gatewatch_services.alerts.api.forms import Form
@@ -132,16 +132,11 @@ def add_fares(
     messages: Annotated[list[FareMessage], Field(max_length=MAX_FARES), BeforeValidator(_listed), Body()],
     service: Service,
 ) -> FareReceipt:
-    """One or more messages of the `fares` topic. All are stored or none is, and sending again is safe."""
-    referee = service.referee
+    """One or more messages of the `fares` topic. All are stored or none is. Send again until answered."""
     if not service.site.alerts.fares:
         raise HTTPException(409, "the site file says that this station has no fare feed")
-    for message in messages:
-        if message.station != service.site.station:
-            raise MessageError(f"this is the station {service.site.station!r}")
-        referee.check_fare(message)
-    accepted = sum(map(referee.take, messages))
-    referee.save()
+    accepted = service.referee.take_posted(messages)
+    service.referee.save()
     return FareReceipt(accepted=accepted, repeats=len(messages) - accepted)
 
 

@@ -1,14 +1,11 @@
 // Where and when fares are lost, and how often the alerts were right.
 import { card, fill, h, icon } from "./dom.js";
-import { address, get, state } from "./server.js";
-import { KINDS, count, dated, isDate, percent, plural } from "./words.js";
+import { HOUR, address, get, lastDays, state } from "./server.js";
+import { KINDS, count, dated, evasions, isDate, percent, plural, sum } from "./words.js";
 
-const HOUR = 3600;
 const RANGES = { "24 hours": 1, "7 days": 7, "30 days": 30, "90 days": 90 };
 const COLUMNS = 24;
 
-const sum = (rows, key) => rows.reduce((total, row) => total + row[key], 0);
-const evasions = (rows) => Object.keys(KINDS).reduce((total, kind) => total + sum(rows, kind), 0);
 const rate = (rows) => `${((evasions(rows) / (sum(rows, "passages") || 1)) * 100).toFixed(1)}%`;
 const summary = (name, rows) =>
   `${name}: ${plural(evasions(rows), "evasion")} in ${plural(sum(rows, "passages"), "passage")}`;
@@ -151,12 +148,10 @@ export function chartsPage(element, signal) {
 
   async function load(days) {
     chosen = days;
-    // Up to the last passage, which for a recording may be long ago.
-    const passed = state.station.gates.map((gate) => gate.last_passage).filter((time) => time != null);
-    const until = passed.length ? Math.max(...passed) : state.station.now;
-    const since = until - (days * 24 - 1) * HOUR;
-    const [hours, cells, reviews] = await Promise.all([
-      get("counts", { since, by: "hour" }),
+    const { since: roughly, until } = lastDays(days);
+    const hours = await get("counts", { since: roughly, by: "hour" });
+    const since = hours[0]?.hour; // Counts are of whole hours, and the reviews and the CSV must match them.
+    const [cells, reviews] = await Promise.all([
       get("counts", { since, by: ["gate", "hour_of_day"] }),
       get("counts/reviews", { since }),
     ]);

@@ -3,7 +3,8 @@ import { fill, h, icon } from "./dom.js";
 import { alertPath, get, mayReview, state } from "./server.js";
 import { span } from "./words.js";
 
-const MARGIN = 20; // Sensor pixels round the people.
+const MARGIN = 24; // Sensor pixels round the person.
+const STEADYING = 0.35; // Seconds.
 
 async function loadFilm(id) {
   const film = await get(alertPath(id, "/infrared"));
@@ -17,6 +18,14 @@ async function loadFilm(id) {
   return { ...film, frames: (await Promise.all(film.frames.map(decode))).filter(Boolean) };
 }
 
+// The mean of the boxes round the person within a moment of `frame`, so that the view follows them smoothly.
+function viewOf(film, frame) {
+  if (!frame.person) return frame.box;
+  const near = film.frames.filter(({ time, person }) => person && Math.abs(time - frame.time) < STEADYING);
+  const mean = (side) => near.reduce((total, { person }) => total + person[side], 0) / near.length;
+  return [0, 1, 2, 3].map(mean);
+}
+
 // Each picture shows only a part of the sensor, which moves with the people.
 function drawFilm(canvas, film, seconds) {
   const frame = film.frames.findLast(({ time }) => time <= seconds + 0.05) ?? film.frames[0];
@@ -25,7 +34,7 @@ function drawFilm(canvas, film, seconds) {
   );
   if (!frame || (canvas.shown === frame && canvas.width === width)) return;
   Object.assign(canvas, { width, height, shown: frame });
-  const [left, top, right, bottom] = film.box;
+  const [left, top, right, bottom] = viewOf(film, frame);
   const scale = Math.min(width / (right - left + 2 * MARGIN), height / (bottom - top + 2 * MARGIN));
   const context = canvas.getContext("2d");
   context.translate(width / 2, height / 2);
@@ -36,7 +45,7 @@ function drawFilm(canvas, film, seconds) {
   if (!frame.person) return;
   context.strokeStyle = getComputedStyle(canvas).getPropertyValue("--kind");
   context.lineWidth = (2 * devicePixelRatio) / scale;
-  context.roundRect(...sized(frame.person, MARGIN / 2), 4);
+  context.roundRect(...sized(frame.person, MARGIN / 3), 4);
   context.stroke();
 }
 

@@ -8,6 +8,15 @@ const tell = (name, detail) => news.dispatchEvent(new CustomEvent(name, { detail
 
 export const mayReview = () => state.account.role !== "viewer";
 
+export const HOUR = 3600;
+
+// Up to the last passage, which for a recording may be long ago.
+export function lastDays(days) {
+  const passed = state.station.gates.map((gate) => gate.last_passage).filter((time) => time != null);
+  const until = passed.length ? Math.max(...passed) : state.station.now;
+  return { since: until - (days * 24 - 1) * HOUR, until };
+}
+
 export function address(path, query = {}) {
   const pairs = Object.entries(query).flatMap(([key, values]) =>
     [values].flat().map((value) => [key, value]),

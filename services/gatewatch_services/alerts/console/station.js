@@ -1,7 +1,7 @@
 // Each gate's mode, each camera's health, the fare feed and the destinations.
 import { card, h, icon, pill, refill, table, toast } from "./dom.js";
-import { call, mayReview, news, refreshStation, state } from "./server.js";
-import { ago, capital, count, plural } from "./words.js";
+import { call, get, lastDays, mayReview, news, refreshStation, state } from "./server.js";
+import { ago, capital, count, evasions, plural, sum } from "./words.js";
 
 const MODES = ["normal", "open", "emergency", "maintenance"];
 const CAMERA_STATES = {
@@ -50,7 +50,16 @@ function modeButtons(gates, label) {
   return h(".segments", { role: "group", "aria-label": `Mode of ${label}` }, buttons);
 }
 
-function gateCard(gate) {
+function tally(rows) {
+  const figures = {
+    "passages in 24 h": sum(rows, "passages"),
+    evasions: evasions(rows),
+    withheld: sum(rows, "withheld"),
+  };
+  return Object.entries(figures).map(([name, number]) => h("p", {}, h("b", {}, count(number)), h("small", {}, name)));
+}
+
+function gateCard(gate, counts) {
   const normal = gate.mode === "normal";
   return h(
     "section.card.gate",
@@ -63,6 +72,7 @@ function gateCard(gate) {
       normal ? pill("good", "Alerts on") : pill("warn", "Alerts withheld"),
     ),
     h("p.muted", {}, `${gate.camera} · last passage `, ago(gate.last_passage)),
+    h(".tally", {}, tally(counts.filter((row) => row.gate === gate.gate))),
     modeButtons([gate], gate.gate),
     gate.set_by && h("p.muted", {}, `Set by ${gate.set_by} · `, ago(gate.since)),
   );
@@ -100,6 +110,7 @@ function deliveries(destinations) {
 
 export function stationPage(element, signal) {
   let pressing = false;
+  let counts = [];
   function draw() {
     if (pressing) return; // A button that is replaced between press and release never gets its click.
     const { station } = state;
@@ -113,7 +124,7 @@ export function stationPage(element, signal) {
         mayReview() && h(".all", {}, "All gates", modeButtons(station.gates, "all gates")),
       ),
       troubles.length > 0 && card("Needs attention", h("ul", {}, troubles)),
-      h(".gates", {}, station.gates.map(gateCard)),
+      h(".gates", {}, station.gates.map((gate) => gateCard(gate, counts))),
       h(
         ".columns",
         {},
@@ -125,6 +136,12 @@ export function stationPage(element, signal) {
   addEventListener("pointerdown", () => (pressing = true), { signal });
   for (const end of ["pointerup", "pointercancel"])
     addEventListener(end, () => (pressing = false), { signal });
-  news.addEventListener("station", draw, { signal });
-  draw();
+  async function recount() {
+    draw();
+    if (!state.connected) return;
+    counts = await get("counts", { since: lastDays(1).since });
+    draw();
+  }
+  news.addEventListener("station", recount, { signal });
+  recount();
 }

@@ -17,6 +17,10 @@ export const capital = (text) => text[0].toUpperCase() + text.slice(1).replaceAl
 export const count = (number) => number.toLocaleString();
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+// Of rows of counts.
+export const sum = (rows, key) => rows.reduce((total, row) => total + row[key], 0);
+export const evasions = (rows) => Object.keys(KINDS).reduce((total, kind) => total + sum(rows, kind), 0);
+
 // Never rounded to certainty.
 export const percent = (share) => (share > 0.99 && share < 1 ? ">99%" : `${Math.round(share * 100)}%`);
 

@@ -79,6 +79,9 @@ class Courier:
     def _deliver(self) -> bool:
         name = self._sender.name
         if not (events := self._outbox.due(name, self._sender.batch)):
+            if self._error and not self._outbox.backlog(name)[0]:
+                log.info("destination caught up", destination=name)
+                self._error = None
             return False
         try:
             self._sender.send([event.body for event in events])
@@ -88,9 +91,6 @@ class Courier:
             return True
         self._outbox.delivered(name, events)
         self._delivered = time.time()
-        if self._error and not self._outbox.backlog(name)[0]:
-            log.info("destination caught up", destination=name)
-            self._error = None
         return True
 
     def _failed(self, error: Exception) -> None:

@@ -168,8 +168,9 @@ class Evidence:
         return self.has_room()
 
     def give_up_space(self) -> None:
-        """The database itself has found the disk full. Skeletons go too: their pages are used again."""
-        self.make_room()
+        """The database itself has found the disk full. Skeletons go after infrared: their pages are reused."""
+        if not self.has_room() and self.make_room():
+            return
         oldest = "SELECT seq FROM skeletons ORDER BY purpose = 'alert', seq LIMIT 100"
         given_up = self._database.write(f"DELETE FROM skeletons WHERE seq IN ({oldest})")
         DROPS.labels("skeleton", "disk_full").inc(given_up)

@@ -142,9 +142,8 @@ class Ledger:
         return int(self._database.rows("SELECT count(*) FROM alerts WHERE status = 'new'")[0][0])
 
     def last_passage(self, gate: str) -> float | None:
-        last: float | None = self._database.rows("SELECT max(time) FROM passages WHERE gate = ?", (gate,))[0][
-            0
-        ]
+        query = "SELECT max(time) FROM passages WHERE gate = ?"
+        last: float | None = self._database.rows(query, (gate,))[0][0]
         return last
 
 
