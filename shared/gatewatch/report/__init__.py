@@ -1,6 +1,7 @@
 """What a run found, for people: counts by gate, and a page that replays each alert."""
 
 import json
+import math
 from collections import Counter
 from dataclasses import replace
 from importlib.resources import files
@@ -35,11 +36,9 @@ def replay_data(clip: Clip, gate: Gate) -> dict[str, Any]:
 
 def _centimetres(track: Floats) -> list[list[list[int] | None]]:
     core = track[:, : len(CORE_JOINTS)]
-    seen = np.isfinite(core).all(axis=2)
-    whole = np.rint(np.where(seen[..., None], core, 0) * 100).astype(int).tolist()
     return [
-        [joint if visible else None for joint, visible in zip(pose, flags, strict=True)]
-        for pose, flags in zip(whole, seen.tolist(), strict=True)
+        [list(map(round, joint)) if math.isfinite(sum(joint)) else None for joint in pose]
+        for pose in (100 * core).tolist()
     ]
 
 

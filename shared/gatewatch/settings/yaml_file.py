@@ -62,7 +62,8 @@ def dump_yaml(settings: BaseModel) -> str:
 
 def line_in(path: str | PathLike[str], location: Location) -> int:
     """Where a setting stands in a file that `load_yaml` has accepted."""
-    return _line_of(yaml.compose(Path(path).read_bytes(), yaml.SafeLoader), location)
+    root = yaml.compose(Path(path).read_bytes(), yaml.SafeLoader)
+    return _line_of(root, location) if root else 1
 
 
 def _check_shape(path: str | PathLike[str], root: yaml.Node) -> None:

@@ -28,6 +28,7 @@ def draw_contact_sheet(path: Path, seed: int = 0) -> None:
         axes.plot([0, 0], [0, _BARRIER], color="0.75", linewidth=6, solid_capstyle="butt")
         bones = poses[:, np.array(BONES)].reshape(-1, 2, 2)
         axes.add_collection(LineCollection(list(bones), colors=_COLOURS[style.behaviour], linewidths=1.2))
-        axes.scatter(*poses[:, Joint.HEAD].T, s=70, color=_COLOURS[style.behaviour], zorder=3)
+        along, up = poses[:, Joint.HEAD].T
+        axes.scatter(along, up, s=70, color=_COLOURS[style.behaviour], zorder=3)
         axes.set(title=style.name.replace("_", " "), xticks=[], yticks=[])
     figure.savefig(path, dpi=90)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from gatewatch.errors import InputError
 from gatewatch.events import Fare
@@ -92,7 +93,7 @@ def simulate(scenario: Scenario) -> Simulation:
 
 
 def _pieces(
-    times: Floats, joints: Floats, delivered: Floats, body: str, ids: Iterator[str]
+    times: Floats, joints: Floats, delivered: NDArray[np.bool], body: str, ids: Iterator[str]
 ) -> Iterator[_Piece]:
     """A body that was lost comes back under a new id."""
     present = np.isfinite(joints).any(axis=(1, 2))
