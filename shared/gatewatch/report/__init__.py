@@ -8,8 +8,6 @@ from importlib.resources import files
 from string import Template
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from gatewatch.clips import CROSSING_FRAME, Clip
 from gatewatch.site import Gate, Site
 from gatewatch.skeleton import BONES, CORE_JOINTS, Floats
