@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-import numpy as np
 import torch
 
-from gatewatch.encoders import Encoding, Inputs
+from gatewatch.encoders import Encoding
 from gatewatch.encoders.kinematics import Kinematics
 from gatewatch.encoders.skeleton_map import SkeletonMap
 from gatewatch.errors import GatewatchError
@@ -20,6 +19,7 @@ from gatewatch.models.card import Card
 from gatewatch_training import transfer
 from gatewatch_training.batches import Batches
 from gatewatch_training.datasets import DataSet, Example
+from gatewatch_training.datasets.gates import gate_examples
 from gatewatch_training.device import Device
 from gatewatch_training.export import architecture_of, export, input_shapes
 from gatewatch_training.recipes.recipe import Recipe
@@ -27,7 +27,6 @@ from gatewatch_training.scores import Scores, fit_temperature
 from gatewatch_training.trainer import Epoch, Trainer
 
 CHECKPOINT = "checkpoint.safetensors"
-EXPORT_CHECK_CLIPS = 4
 OnProgress = Callable[[float, Sequence[Epoch]], None]
 """Hears the epochs done, with their fraction, and the record of each whole one."""
 
@@ -50,12 +49,12 @@ def train(
 ) -> Bundle:
     """Trains to the last epoch, from the checkpoint in `folder` if any, and names the model after it."""
     recipe = resolved(recipe)
-    classes = _classes(data.examples)
     if isinstance(recipe.encoding.skeleton, Kinematics) and recipe.encoding.skeleton.at_gate > data.passages:
         raise GatewatchError(
             "this model reads heights at a gate, so it needs the clips' site file: add --site"
         )
     parent = Bundle.open(recipe.start_from) if recipe.start_from else None
+    classes = _classes(data.examples, parent)
     encoding = recipe.encoding if parent else recipe.encoding.fitted([e.clip for e in data.examples])
     training, validation = (Batches(examples, encoding, classes) for examples in (data.examples, held_out))
     trainer = Trainer(
@@ -73,6 +72,7 @@ def train(
     while len(trainer.history) < recipe.schedule.epochs:
         trainer.run_epoch(training, validation, lambda done: on_progress(done, trainer.history))
         trainer.save(checkpoint, run)
+        on_progress(float(len(trainer.history)), trainer.history)
 
     temperature, scores = 1.0, {}
     if held_out:
@@ -80,7 +80,6 @@ def train(
         temperature = fit_temperature(logits, validation.labels)
         summary = Scores.of(classes, softmax(logits / temperature), validation.labels).summary()
         scores = {f"validation_{name}": value for name, value in summary.items()}
-    samples = training.plain(range(min(EXPORT_CHECK_CLIPS, len(training))))
     lineage = f" Started from {parent.card.name}: {parent.card.training_data}" if parent else ""
     card = Card(
         name=folder.resolve().name,
@@ -94,7 +93,7 @@ def train(
         recipe={key: value for key, value in recipe.as_json().items() if key not in ("encoding", "network")},
         scores=scores,
     )
-    bundle = export(trainer.network, card, samples, folder)
+    bundle = export(trainer.network, card, training, folder)
     history = [{name: round(value, 4) for name, value in epoch.items()} for epoch in trainer.history]
     (folder / HISTORY).write_text(json.dumps(history) + "\n", encoding="utf-8")
     checkpoint.unlink()
@@ -107,10 +106,7 @@ def export_untrained(recipe: Recipe, folder: Path) -> Bundle:
     if isinstance(skeleton, SkeletonMap):
         skeleton = SkeletonMap(size=skeleton.size, people=skeleton.people)
     encoding = Encoding(skeleton, recipe.encoding.infrared)
-    shapes, rng = input_shapes(encoding), np.random.default_rng(recipe.seed)
-    samples: Inputs = {name: rng.random((1, *shape), np.float32) for name, shape in shapes.items()}
-    if encoding.infrared:
-        samples["infrared"] = (255 * samples["infrared"]).astype(np.uint8)
+    clips = Batches(gate_examples(2, recipe.seed, infrared=True), encoding, BEHAVIOURS)
     card = Card(
         name=folder.resolve().name,
         classes=BEHAVIOURS,
@@ -120,15 +116,18 @@ def export_untrained(recipe: Recipe, folder: Path) -> Bundle:
         rendered_infrared=encoding.infrared is not None,
     )
     torch.manual_seed(recipe.seed)
-    return export(recipe.network.build(shapes, len(BEHAVIOURS)), card, samples, folder)
+    return export(recipe.network.build(input_shapes(encoding), len(BEHAVIOURS)), card, clips, folder)
 
 
-def _classes(examples: Sequence[Example]) -> tuple[str, ...]:
+def _classes(examples: Sequence[Example], parent: Bundle | None = None) -> tuple[str, ...]:
     labels = {example.label for example in examples}
     if len(labels) < 2:
         raise GatewatchError(
             f"training needs two classes or more, and the data has {', '.join(labels) or 'none'}"
         )
+    if parent and labels <= set(parent.card.classes):
+        # A station that has not yet seen anyone sneak under still needs the model to know it.
+        return parent.card.classes
     return (*(name for name in BEHAVIOURS if name in labels), *sorted(labels.difference(BEHAVIOURS)))
 
 

@@ -77,11 +77,12 @@ class Trainer:
         steps = min(math.ceil(len(training) / self.schedule.batch_size), len(training) // 2)
         totals = torch.zeros(2, device=self.device.name)
         for step, rows in enumerate(np.array_split(rng.permutation(len(training)), steps)):
-            self.optimiser.param_groups[0]["lr"] = self.schedule.rate(epoch + (step + 0.5) / steps)
+            done = epoch + (step + 0.5) / steps
+            self.optimiser.param_groups[0]["lr"] = self.schedule.rate(done)
             inputs = training.augmented(rows.tolist(), self.augmentation, rng)
             *tensors, labels = self.device.send([*inputs.values(), training.labels[rows]])
             totals += self._step(tensors, labels, rng) * len(rows) / len(training)
-            on_step(epoch + (step + 1) / steps)
+            on_step(done)
         record = dict(zip(("loss", "accuracy"), totals.tolist(), strict=True))
         if not math.isfinite(record["loss"]):
             raise GatewatchError(f"training diverged in epoch {epoch + 1}; lower schedule.learning_rate")

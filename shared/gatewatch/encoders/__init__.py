@@ -21,6 +21,7 @@ from gatewatch.skeleton import CORE_JOINTS
 
 Inputs = dict[str, NDArray[Any]]
 """A batch for a network: `skeleton`, `infrared` or both, each with one row a clip."""
+LARGEST_SIDE = 1024
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,24 @@ class Encoding:
     skeleton: Kinematics | Spmf | SkeletonMap | None = None
     infrared: InfraredCrop | None = None
     joints: tuple[str, ...] = CORE_JOINTS
+
+    def __post_init__(self) -> None:
+        if not (self.skeleton or self.infrared):
+            raise ValueError("a model reads skeletons, infrared or both")
+        if isinstance(self.skeleton, SkeletonMap) and not set(self.skeleton.origin) <= set(self.joints):
+            raise ValueError("the skeleton map's origin must be among the joints")
+        for encoder in (self.skeleton, self.infrared):
+            for setting in ("size", "frames", "regions"):
+                if not 1 <= getattr(encoder, setting, 1) <= LARGEST_SIDE:
+                    raise ValueError(f"an encoder's {setting} must be from 1 to {LARGEST_SIDE}")
+
+    def blank(self) -> Inputs:
+        """A batch of one clip in which nothing happens."""
+        still = Clip(np.zeros((2, len(self.joints), 3), np.float32), joint_names=self.joints)
+        inputs = self.encode_skeletons([still])
+        if crop := self.infrared:
+            inputs["infrared"] = np.zeros((1, crop.frames, crop.size, crop.size), np.uint8)
+        return inputs
 
     def fitted(self, clips: Sequence[Clip]) -> Self:
         """With the constants that come from the training split."""

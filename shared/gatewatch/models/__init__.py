@@ -8,9 +8,16 @@ import numpy as np
 
 from gatewatch.clips import Clip
 from gatewatch.errors import InputError
-from gatewatch.models.bundle import GRAPH, WEIGHTS, Bundle
+from gatewatch.models.bundle import GRAPH, INT8_GRAPH, WEIGHTS, Bundle
 from gatewatch.models.card import Card
-from gatewatch.models.runtimes import Runtime, fastest_runtime
+from gatewatch.models.runtimes import (
+    Runtime,
+    fastest_runtime,
+    has_fast_int8,
+    onnx_runtime,
+    openvino_runtime,
+    rechecking,
+)
 from gatewatch.skeleton import Floats
 
 LARGEST_BATCH = 16
@@ -34,11 +41,25 @@ def load_model(name_or_folder: str | PathLike[str], threads: int = 1) -> Model:
     """A bundled model by name, or the folder that `gatewatch train` wrote."""
     bundle = Bundle.open(name_or_folder)
     bundle.read(WEIGHTS)
-    graph = bundle.read(GRAPH)
     try:
-        return Model(bundle.card, fastest_runtime(graph, threads))
+        model = Model(bundle.card, _runtime(bundle, threads))
+        # The first run is the slow one, and shows now, not at a gate, that the graph fits its card.
+        answers = model.runtime(bundle.card.encoding.blank()).shape[1]
+    except InputError:
+        raise
     except Exception as error:  # The runtimes' errors share no narrower base.
-        raise InputError(bundle.folder / GRAPH, f"the model cannot be run: {error}") from error
+        raise InputError(bundle.folder / GRAPH, f"the graph does not fit its card: {error}") from error
+    if answers != len(bundle.card.classes):
+        raise InputError(bundle.folder / GRAPH, f"the graph does not fit its card: it has {answers} classes")
+    return model
+
+
+def _runtime(bundle: Bundle, threads: int) -> Runtime:
+    graph, close_call = bundle.read(GRAPH), bundle.card.close_call
+    if close_call is None or not has_fast_int8():
+        return fastest_runtime(graph, threads)
+    rough = openvino_runtime(bundle.read(INT8_GRAPH), threads)
+    return rechecking(rough, onnx_runtime(graph, threads), close_call)
 
 
 def softmax(logits: Floats) -> Floats:

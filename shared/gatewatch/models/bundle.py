@@ -14,6 +14,7 @@ from gatewatch.errors import InputError
 from gatewatch.models.card import FORMAT_VERSION, Card
 
 CARD, GRAPH, WEIGHTS, HISTORY = "card.json", "model.onnx", "weights.safetensors", "history.json"
+INT8_GRAPH = "model.int8.onnx"
 BUNDLED = Path(__file__).with_name("bundled")
 
 

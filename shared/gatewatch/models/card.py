@@ -20,6 +20,8 @@ class Card(Section):
     """The settings that rebuild the network for fine-tuning."""
     temperature: Annotated[float, Field(gt=0)] = 1.0
     """Divides the network's outputs so that its confidence matches its accuracy on the validation split."""
+    close_call: Annotated[float, Field(ge=0)] | None = None
+    """For a bundle with an int8 graph: a clip whose two best logits are this close is run again in fp32."""
     training_data: str
     rendered_infrared: bool = False
     """Trained on infrared that the simulator drew, so never to judge a real camera's."""

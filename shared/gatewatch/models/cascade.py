@@ -10,7 +10,7 @@ from typing import Self
 
 from gatewatch.clips import Clip
 from gatewatch.errors import InputError
-from gatewatch.events import BEHAVIOURS, Opinion, Passage, Sighting, Verdict
+from gatewatch.events import BEHAVIOURS, Behaviour, Opinion, Passage, Sighting, Verdict
 from gatewatch.models import Model, load_model
 from gatewatch.models.bundle import Bundle, bundled_names
 from gatewatch.models.card import Card
@@ -89,12 +89,15 @@ class Plan:
 
 def combine(passage: Passage, opinions: Sequence[Opinion]) -> Verdict:
     """The verdict from the mean of the voting opinions."""
-    voting = [opinion.probabilities for opinion in opinions if opinion.votes]
-    if not voting:
-        return Verdict(passage, "normal", 0.0, tuple(opinions))
-    mean = {name: sum(vote.get(name, 0.0) for vote in voting) / len(voting) for name in BEHAVIOURS}
+    return Verdict(passage, *consensus([opinion for opinion in opinions if opinion.votes]), tuple(opinions))
+
+
+def consensus(opinions: Sequence[Opinion]) -> tuple[Behaviour, float]:
+    """The likeliest behaviour by the opinions' mean, and that mean. With no opinion, nobody is accused."""
+    count = max(len(opinions), 1)
+    mean = {name: sum(one.probabilities.get(name, 0.0) for one in opinions) / count for name in BEHAVIOURS}
     behaviour = max(BEHAVIOURS, key=mean.__getitem__)
-    return Verdict(passage, behaviour, mean[behaviour], tuple(opinions))
+    return behaviour, mean[behaviour]
 
 
 @dataclass

@@ -3,7 +3,10 @@
 import os
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from importlib.util import find_spec
+from threading import Lock
+from types import ModuleType
 
 import numpy as np
 
@@ -21,12 +24,40 @@ def fastest_runtime(graph: bytes, threads: int = 1) -> Runtime:
     return openvino_runtime(graph, threads) if heavy else onnx_runtime(graph, threads)
 
 
-def onnx_runtime(graph: bytes, threads: int = 1) -> Runtime:
-    """In fp32, on any processor."""
+def has_fast_int8() -> bool:
+    """Whether OpenVINO can use VNNI here. Without it, 8-bit sums overflow and gain little."""
+    found = np.show_config("dicts")["SIMD Extensions"].get("found", ())
+    return "AVX512_ICL" in found and find_spec("openvino") is not None
+
+
+def lead(logits: Floats) -> Floats:
+    """How far each clip's best class is ahead of its next."""
+    leads: Floats = np.ptp(np.sort(logits)[:, -2:], axis=1)
+    return leads
+
+
+def rechecking(rough: Runtime, exact: Runtime, close_call: float) -> Runtime:
+    """`rough`'s answers, except where its two best logits are within `close_call` of each other."""
+
+    def run(inputs: Inputs) -> Floats:
+        logits = rough(inputs)
+        close = lead(logits) < close_call
+        if close.any():
+            logits[close] = exact({name: batch[close] for name, batch in inputs.items()})
+        return logits
+
+    return run
+
+
+def import_onnxruntime(part: str = "") -> ModuleType:
     # ONNX Runtime reports usage to its makers unless this is set before it loads.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+    return import_module(f".{part}", "onnxruntime")
 
+
+def onnx_runtime(graph: bytes, threads: int = 1) -> Runtime:
+    """In fp32, on any processor."""
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
@@ -50,12 +81,13 @@ def openvino_runtime(graph: bytes, threads: int = 1) -> Runtime:
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_CPU_PINNING": False,
     }
-    request = core.compile_model(model, "CPU", settings).create_infer_request()
+    request, one_at_a_time = core.compile_model(model, "CPU", settings).create_infer_request(), Lock()
 
     def run(inputs: Inputs) -> Floats:
         clips = (dict(zip(inputs, rows, strict=True)) for rows in zip(*inputs.values(), strict=True))
-        return np.concatenate(
-            [request.infer({name: row[None] for name, row in clip.items()})[0] for clip in clips]
-        )
+        with one_at_a_time:
+            return np.concatenate(
+                [request.infer({name: row[None] for name, row in clip.items()})[0] for clip in clips]
+            )
 
     return run

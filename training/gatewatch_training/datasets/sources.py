@@ -14,6 +14,8 @@ from gatewatch.models.card import Card
 from gatewatch_training.datasets import DataSet, Example, split_by_person
 from gatewatch_training.datasets.gates import gate_examples
 from gatewatch_training.datasets.msr import read_msr
+from gatewatch_training.datasets.ntu import read_ntu
+from gatewatch_training.datasets.own import read_class_folders, read_clip, read_labelled_recording
 from gatewatch_training.datasets.utd import read_utd
 
 SIMULATOR_CREDIT = "Gatewatch's simulator; no real station."
@@ -82,16 +84,10 @@ class Source:
         elif data.name == "utd":
             read = read_utd(self.path, test)
         elif data.name == "ntu":
-            from gatewatch_training.datasets.ntu import read_ntu
-
             read = read_ntu(self.path, data.protocol, test, self.infrared)
         elif self.path.is_dir():
-            from gatewatch_training.datasets.own import read_class_folders, read_labelled_recording
-
             read = read_class_folders(self.path, self.site, self.camera)
         elif self.site and self.labels:
-            from gatewatch_training.datasets.own import read_class_folders, read_labelled_recording
-
             read = read_labelled_recording(self.path, self.labels, self.site, self.camera)
         else:
             raise InputError(self.path, "a recording needs its --site, and a table of times in --labels")
@@ -103,8 +99,6 @@ class Source:
 
 def one_clip(path: Path | None, site: Path | None, camera: str | None, at: float | None) -> tuple[Clip, str]:
     """A clip to look at, and a title for it."""
-    from gatewatch_training.datasets.own import read_clip
-
     if path is None:
         examples = Source(infrared=True).for_testing(Data(), 30).examples
         jump = min(examples, key=lambda e: (e.label != "jump_over", np.isnan(e.clip.person).sum()))

@@ -8,10 +8,13 @@ import yaml
 from pydantic import ConfigDict, Field, NonNegativeInt, TypeAdapter, ValidationError, with_config
 
 from gatewatch.encoders import Encoding
+from gatewatch.encoders.kinematics import Kinematics
 from gatewatch.errors import GatewatchError
 from gatewatch_training.augmentation import Augmentation
 from gatewatch_training.datasets.sources import Data
 from gatewatch_training.export import Architecture
+from gatewatch_training.networks.fusion import Fusion
+from gatewatch_training.networks.swift import Swift
 from gatewatch_training.trainer import Schedule
 
 
@@ -37,6 +40,13 @@ class Recipe:
     start_from: str | None = None
     """A bundle whose encoding, network and weights take the place of this recipe's."""
     seed: NonNegativeInt = 0
+
+    def __post_init__(self) -> None:
+        encoding, reads_features = self.encoding, isinstance(self.network, Swift)
+        if reads_features != isinstance(encoding.skeleton, Kinematics):
+            raise ValueError("swift reads kinematics, and the other networks read images")
+        if encoding.infrared and not isinstance(self.network, Fusion):
+            raise ValueError("only fusion reads infrared")
 
     def as_json(self) -> dict[str, Any]:
         fields: dict[str, Any] = TypeAdapter(Recipe).dump_python(self, mode="json")
@@ -64,4 +74,5 @@ class Recipe:
             return TypeAdapter(Recipe).validate_python(fields)
         except ValidationError as error:
             first = error.errors()[0]
-            raise GatewatchError(f"cannot set {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+            where = ".".join(map(str, first["loc"])) or "the recipe so"
+            raise GatewatchError(f"cannot set {where}: {first['msg']}") from error
