@@ -39,7 +39,7 @@ class Encoding:
             raise ValueError("the skeleton map's origin must be among the joints")
         for encoder in (self.skeleton, self.infrared):
             for setting in ("size", "frames", "regions"):
-                if not 1 <= getattr(encoder, setting, 1) <= LARGEST_SIDE:
+                if not all(1 <= value <= LARGEST_SIDE for value in np.ravel(getattr(encoder, setting, 1))):
                     raise ValueError(f"an encoder's {setting} must be from 1 to {LARGEST_SIDE}")
 
     def blank(self) -> Inputs:

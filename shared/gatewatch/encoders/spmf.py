@@ -29,8 +29,8 @@ class Spmf:
     enhanced: bool = True
     """Smooth the joints and equalise the image. Without, this is plain SPMF."""
     size: int = 32
-    regions: int = 8
-    """Horizontal bands, each equalised alone."""
+    regions: tuple[int, int] = (8, 1)
+    """How many down and across. Each is equalised alone."""
     longest_distance: float = 2.0
     """Metres at the top of the colour map."""
 
@@ -65,12 +65,12 @@ def smooth(joints: Floats) -> Floats:
     return smoothed
 
 
-def equalise(image: Levels, regions: int) -> Levels:
-    """The paper's histogram equalisation, on each channel of each horizontal band of `[3, rows, columns]`."""
-    channels, rows, _ = image.shape
-    region = np.arange(channels)[:, None] * regions + np.arange(rows) * regions // rows
-    bins = image + 256 * region[..., None]
-    below = np.bincount(bins.ravel(), minlength=channels * regions * 256).reshape(-1, 256).cumsum(1)
+def equalise(image: Levels, regions: tuple[int, int]) -> Levels:
+    """The paper's histogram equalisation, on each channel of each region of `[3, rows, columns]`."""
+    (channels, rows, columns), (down, across) = image.shape, regions
+    band = np.arange(channels)[:, None] * down + np.arange(rows) * down // rows
+    bins = 256 * across * band[..., None] + 256 * (np.arange(columns) * across // columns) + image
+    below = np.bincount(bins.ravel(), minlength=channels * down * across * 256).reshape(-1, 256).cumsum(1)
     equalised: Levels = (255 * below // np.maximum(below[:, -1:], 1)).astype(np.uint8).take(bins)
     return equalised
 
