@@ -117,7 +117,7 @@ class Referee:
                 key = (
                     fare.time,
                     fare.gate,
-                    getattr(message, "id", None) or (place if fare.time.is_integer() else ""),
+                    message.id or (place if fare.time.is_integer() else ""),
                 )
                 query = "SELECT 1 FROM fares WHERE (time, gate, tag) = (?, ?, ?)"
                 if key in self._fares or self._database.row(query, key):

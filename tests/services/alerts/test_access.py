@@ -1,11 +1,14 @@
+import ssl
 import time
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 
 from gatewatch_services.alerts.api import MAX_BODY_BYTES, access
+from gatewatch_services.alerts.api.server import serving
 from gatewatch_services.alerts.store.accounts import SESSION_SECONDS
-from tests.services.alerts.helpers import raise_alert
+from tests.services.alerts.helpers import make_site, raise_alert
 
 OPEN = {"GET /health", "POST /api/session", "POST /api/session/link"}
 ANYONE = {"GET /api/session", "DELETE /api/session", "GET /api/events/schema", "GET /openapi.json"}
@@ -63,12 +66,13 @@ def test_each_role_gets_its_routes_and_no_others(app, service, client_as, role, 
     assert admitted(app, client_as(role), raise_alert(service, 1)) == routes
 
 
-def test_the_session_cookie_is_out_of_scripts_and_other_sites_reach(app, credentials):
-    cookie = (
-        TestClient(app, base_url="https://console")
-        .post("/api/session", json=credentials)
-        .headers["set-cookie"]
-    )
+def test_over_tls_the_cookie_is_out_of_scripts_and_other_sites_reach(
+    start, tmp_path, credentials, certificate
+):
+    with serving(start(make_site(tmp_path, tls_certificate=certificate))) as address:
+        trust = ssl.create_default_context(cafile=certificate)
+        response = httpx.post(f"{address}/api/session", json=credentials, verify=trust, timeout=60)
+    cookie = response.headers["set-cookie"]
     assert {"httponly", "samesite=strict", "secure"} <= set(cookie.lower().split("; "))
 
 

@@ -62,14 +62,6 @@ def delivering(start, tmp_path):
     return delivering
 
 
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    pem = tmp_path_factory.mktemp("tls") / "both.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
-    return pem
-
-
 @contextmanager
 def until_killed(site_file):
     """Yields a function that raises alerts and returns their ids."""

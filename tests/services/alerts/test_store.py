@@ -44,7 +44,7 @@ def filmed_alert(service, when, **more):
     return alert_id
 
 
-def test_a_store_from_the_first_release_opens_whole(site):
+def test_a_store_of_schema_1_opens_whole(site):
     station_folder(site).mkdir()
     with closing(sqlite3.connect(station_folder(site) / DATABASE_FILE)) as old:
         old.executescript(Path(__file__).with_name("store_v1.sql").read_text("utf-8"))

@@ -48,8 +48,9 @@ async def stream_events(
         latest = await run_in_threadpool(outbox.latest)
         seq = min(latest, next((start for start in (last_event_id, after) if start is not None), latest))
         yield ServerSentEvent(id=str(seq), retry=1000)
-        # A credential that has been withdrawn ends the stream.
-        while not service.stopping.is_set() and await run_in_threadpool(identify, request, service, bearer):
+        while not service.stopping.is_set():
+            if await run_in_threadpool(identify, request, service, bearer) is None:
+                return  # The credential has been withdrawn.
             for event in (events := await run_in_threadpool(outbox.after, seq, PAGE)):
                 seq = event.seq
                 yield ServerSentEvent(id=str(seq), raw_data=event.body)

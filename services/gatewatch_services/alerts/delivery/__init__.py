@@ -14,7 +14,7 @@ def make_senders(site: Site) -> list[Sender]:
     for destination in settings.destinations:
         if unknown := (destination.only.gates or gates) - gates:  # It would wait for ever, with no error.
             raise GatewatchError(
-                f"destination {destination.name!r} asks for {min(unknown)!r}, but the station has no such gate"
+                f"destination {destination.name!r} asks for {min(unknown)!r}, which is not a gate here"
             )
     return [
         *(WebhookSender(webhook) for webhook in settings.webhooks),

@@ -27,7 +27,7 @@ def cef(event: Event) -> str:
     fields: dict[str, object] = {"externalId": event.id, "rt": round(event.time.timestamp() * 1000)}
     named = {"station": event.station}
     if isinstance(data, Alert):
-        title = data.alert
+        title: str = data.alert
         named |= {"gate": data.gate, "camera": data.camera, "direction": data.direction, "alertId": data.id}
         named |= {"note": data.note} if data.note else {}
         fields |= {"cat": data.alert, "act": data.status, "outcome": data.label, "suser": data.reviewer}

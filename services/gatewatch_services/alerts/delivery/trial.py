@@ -38,7 +38,10 @@ def _try(sender: Sender, body: str) -> str | None:
 
 
 def _try_kafka(site: Site, body: str) -> str | None:
-    from gatewatch_services.bus.kafka import KafkaBus
+    try:
+        from gatewatch_services.bus.kafka import KafkaBus
+    except ModuleNotFoundError:
+        return "it needs the stream extra; --no-kafka leaves it out"
 
     given_up = threading.Event()
     timer = threading.Timer(KAFKA_PATIENCE, given_up.set)

@@ -168,7 +168,7 @@ class Evidence:
         return self.has_room()
 
     def give_up_space(self) -> None:
-        """The database itself has found the disk full. Skeletons go after infrared: their pages are reused."""
+        """The database itself has found the disk full. Infrared goes first, and then skeletons."""
         if not self.has_room() and self.make_room():
             return
         oldest = "SELECT seq FROM skeletons ORDER BY purpose = 'alert', seq LIMIT 100"
