@@ -1,5 +1,6 @@
 """The 15 core joints that every tracker can supply. An unseen joint is NaN, never zero."""
 
+import math
 from enum import IntEnum
 from typing import Any
 
@@ -51,7 +52,9 @@ _PARENTS, _CHILDREN = np.array(BONES).T
 
 # The share of a person's stature that each of BONES makes up, from anthropometric tables.
 BONE_SHARES = np.array([0.29, 0.10, 0.105, 0.105, 0.17, 0.17, 0.145, 0.145, 0.055, 0.055, *[0.24] * 4])
-_TRUNK_AND_LIMBS = BONE_SHARES > 0.12
+_LEGS = np.isin(_CHILDREN, KNEES + ANKLES)
+_TRUNK_AND_ARMS = (BONE_SHARES > 0.12) & ~_LEGS
+_LEG_DOUBT = 1.3
 
 
 def bone_lengths(joints: Floats) -> Floats:
@@ -74,5 +77,12 @@ def stature(joints: Floats) -> float:
     Only the long bones count: trackers disagree too much on where the head, shoulders and hips sit.
     """
     lengths = seen_median(bone_lengths(joints))
-    usable = _TRUNK_AND_LIMBS & np.isfinite(lengths)
-    return float(lengths[usable].sum() / BONE_SHARES[usable].sum()) if usable.any() else float("nan")
+    seen = np.isfinite(lengths)
+
+    def judged_by(bones: NDArray[np.bool]) -> float:
+        return float(lengths[bones].sum() / BONE_SHARES[bones].sum()) if bones.any() else math.nan
+
+    upper, legs = _TRUNK_AND_ARMS & seen, _LEGS & seen
+    # Legs behind a cabinet are guessed, often at an adult's length, which would get a child accused.
+    guessed = judged_by(legs) > _LEG_DOUBT * judged_by(upper)
+    return judged_by(upper if guessed else upper | legs)

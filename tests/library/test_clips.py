@@ -38,6 +38,13 @@ def test_stature_does_not_depend_on_the_pose_or_need_the_legs(angles, height):
     assert stature(joints) == pytest.approx(height, rel=0.1)
 
 
+def test_a_child_whose_legs_are_guessed_at_an_adults_length_stays_a_child():
+    joints = figure(1.0)[None]
+    joints[:, KNEES, 2] -= 0.2
+    joints[:, ANKLES, 2] -= 0.4
+    assert stature(joints) == pytest.approx(1.0, rel=0.1)
+
+
 @given(st.lists(st.booleans(), min_size=40, max_size=40))
 def test_resampling_bridges_short_holes_and_leaves_long_ones(hidden):
     times = np.arange(40) / 11
