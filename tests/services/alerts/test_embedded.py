@@ -1,52 +1,20 @@
 """The commands that need no broker, run as a user runs them."""
 
 import json
-import re
-import shlex
-import signal
-import subprocess
-import sys
 import time
-from contextlib import contextmanager
-from pathlib import Path
 
 import httpx
 import pytest
-from typer.testing import CliRunner
 
 from gatewatch.clips import Clip
 from gatewatch.errors import GatewatchError
 from gatewatch.settings.yaml_file import dump_yaml
 from gatewatch_services.alerts.dataset import export_dataset
-from gatewatch_services.cli import EXTRAS, app
+from gatewatch_services.cli import EXTRAS
 from gatewatch_training.simulator import Scenario, simulate
+from tests.services.alerts.commands import console, gatewatch
 from tests.services.alerts.helpers import eventually, filmed, make_site, raise_alert
 from tests.services.alerts.peers import SECRET, Receiver
-
-GATEWATCH = Path(sys.executable).with_name("gatewatch")
-
-
-@contextmanager
-def console(folder, *arguments):
-    """Yields a client that has followed the command's link. Afterwards it has what was printed at the end."""
-    with subprocess.Popen(
-        [GATEWATCH, *arguments, "--no-browser"], cwd=folder, stdout=subprocess.PIPE, text=True
-    ) as run:
-        try:
-            address, code = next(line.strip().split("/#code=") for line in run.stdout if "#code=" in line)
-            with httpx.Client(base_url=address, headers={"x-gatewatch-console": "1"}, timeout=60) as client:
-                client.post("/api/session/link", json={"code": code}).raise_for_status()
-                yield client
-        finally:
-            run.send_signal(signal.SIGINT)
-        client.last_words = run.stdout.read()
-    assert run.returncode == 0
-
-
-def gatewatch(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
 
 
 def test_the_demo_is_a_live_station_that_needs_no_extra_and_leaves_nothing_behind(tmp_path, monkeypatch):
@@ -63,37 +31,6 @@ def test_the_demo_is_a_live_station_that_needs_no_extra_and_leaves_nothing_behin
         assert client.get("/api/counts/reviews").json()
         assert httpx.get(client.base_url.join("/api/alerts")).status_code == 401
     assert not list(tmp_path.glob("gatewatch*"))
-
-
-def test_from_review_to_export_to_fine_tuning_to_the_new_model_at_work(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    simulation = simulate(Scenario(seconds=200, seed=3, fraud_share=0.6, faults=0.2))
-    simulation.write(tmp_path)
-    with (tmp_path / "site.yaml").open("a") as site:
-        site.write("alerts: {keep: {sample_share: 1, reserve_mb: 0}}\n")
-    recording = ["skeletons.csv", "--site", "site.yaml", "--fares", "fares.csv"]
-
-    with console(tmp_path, "review", *recording) as client:
-        alerts = client.get("/api/alerts", params={"limit": 500}).json()
-        analyzed = map(json.loads, gatewatch("analyze", *recording, "--json").splitlines())
-        assert {alert["id"] for alert in alerts} == {line["id"] for line in analyzed if line["alert"]}
-        for alert in alerts:
-            client.post(f"/api/alerts/{alert['id']}/confirm").raise_for_status()
-
-    gatewatch(
-        *shlex.split(
-            re.search(r"gatewatch (export-reviews .*)", client.last_words)[1].replace("FOLDER", "set")
-        )
-    )
-    gatewatch("train", "fine-tune", "--data", "set/train", "--out", "ours", "--set", "schedule.epochs=2")
-    scores = json.loads(gatewatch("evaluate", "ours", "--data", "set/test", "--against", "swift", "--json"))
-    assert scores["accuracy"]["value"] > 0.8
-    assert scores["against"]["model"] == "swift"
-
-    with console(tmp_path, "review", *recording, "--model", "ours") as client:
-        alerts = client.get("/api/alerts").json()
-    assert {alert["opinions"][0]["model"] for alert in alerts} == {"ours"}
-    assert {"jump_over", "sneak_under"} <= {alert["alert"] for alert in alerts}
 
 
 @pytest.mark.parametrize("options", [[], ["--deliver"]])
