@@ -119,10 +119,14 @@ class Process:
             self._child.kill()
             self._child.wait()
 
+    def terminate(self) -> None:
+        if self._child:
+            self._child.terminate()
+
     def stop(self, seconds: float = 60) -> int | None:
         """SIGTERM, then SIGKILL if it lingers. Returns the exit code."""
         if self._child:
-            self._child.terminate()
+            self.terminate()
             try:
                 self._child.wait(seconds)
             except subprocess.TimeoutExpired:

@@ -83,7 +83,7 @@ class Producer(ABC):
         return time.monotonic() - self._progressed if self._pending else 0
 
     def send(self, topic: Topic, key: str, value: bytes, headers: Headers | None = None) -> None:
-        """Returns at once. Raises MessageError if `value` is too large, BusError if an earlier one was refused."""
+        """Returns at once. Raises MessageError if `value` is too large, BusError after a refusal."""
         if len(value) > MAX_BYTES:
             raise MessageError(f"{len(value):,} bytes is over the limit of {MAX_BYTES:,}")
         with self._settled:

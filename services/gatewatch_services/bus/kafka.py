@@ -1,10 +1,11 @@
 """The bus on Apache Kafka."""
 
+import logging
 import socket
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Self, TypeVar
 
@@ -21,6 +22,7 @@ STALL_SECONDS = 5
 SESSION_SECONDS = 6  # The least that a broker allows by default, and so the blind spot after a crash.
 RECORD_BYTES = MAX_BYTES + 48_000
 YEAR_MS = 365 * 86_400_000
+_WRONG_LOGIN = (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
 
 Result = TypeVar("Result")
 
@@ -125,8 +127,9 @@ class KafkaBus(Bus):
         while True:
             try:
                 _knock(kafka.brokers)
-                result = attempt()
-            except (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError) as error:
+                with _bootstrap_causes():
+                    result = attempt()
+            except _WRONG_LOGIN as error:
                 raise BusError(
                     f"Kafka at {kafka.brokers} refused the {kafka.mechanism} login of {kafka.username!r}: "
                     "check the username, password and mechanism under stream.kafka"
@@ -154,7 +157,7 @@ def client_options(settings: StreamSettings) -> dict[str, Any]:
         "client_id": "gatewatch",
         "security_protocol": ("SASL_" if kafka.password else "")
         + ("SSL" if kafka.tls.enabled else "PLAINTEXT"),
-        "bootstrap_timeout_ms": 10_000,
+        "bootstrap_timeout_ms": 3000,
         "reconnect_backoff_max_ms": 500,
         "request_timeout_ms": 15_000,
     }
@@ -165,6 +168,29 @@ def client_options(settings: StreamSettings) -> dict[str, Any]:
         options["sasl_plain_username"] = kafka.username
         options["sasl_plain_password"] = kafka.password.get_secret_value()
     return options
+
+
+@contextmanager
+def _bootstrap_causes() -> Iterator[None]:
+    """A client that cannot start only logs why, and raises a timeout. This raises the cause instead."""
+    causes: list[Exception] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        causes.extend(part for part in record.args or () if isinstance(part, errors.KafkaError | OSError))
+        return False
+
+    logger = logging.getLogger("kafka.net.manager")
+    logger.setLevel(logging.WARNING)
+    logger.addFilter(note)
+    try:
+        yield
+    except errors.KafkaTimeoutError:
+        if telling := [cause for cause in causes if not isinstance(cause, errors.KafkaTimeoutError)]:
+            raise next((c for c in telling if isinstance(c, _WRONG_LOGIN)), telling[0]) from None
+        raise
+    finally:
+        logger.removeFilter(note)
+        logger.setLevel(logging.NOTSET)
 
 
 def _knock(brokers: str) -> None:

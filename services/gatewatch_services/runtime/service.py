@@ -85,9 +85,17 @@ class _Handler(WSGIRequestHandler):
 @contextmanager
 def running(name: str, host: str, port: int) -> Iterator[Service]:
     """Enter on the main thread. SIGTERM and SIGINT set the service's `stopping`."""
+    service = Service()
+    stop_on_signals(service.stopping)
+    with monitored(service, name, host, port):
+        yield service
+
+
+@contextmanager
+def monitored(service: Service, name: str, host: str, port: int) -> Iterator[None]:
     configure_logs(name)
     disable_created_metrics()  # type: ignore[no-untyped-call]
-    service, metrics = Service(), make_wsgi_app()
+    metrics = make_wsgi_app()
     probes = {"/healthz": service.why_dead, "/readyz": service.why_unready}
 
     def answer(request: dict[str, Any], start: StartResponse) -> Iterable[bytes]:
@@ -104,11 +112,10 @@ def running(name: str, host: str, port: int) -> Iterator[Service]:
             f"cannot serve metrics on {host}:{port}: {error.strerror}; choose another --metrics-port"
         ) from None
     threading.Thread(target=server.serve_forever, name="metrics", daemon=True).start()
-    stop_on_signals(service.stopping)
     log.info("starting", metrics=f"http://{host}:{server.server_port}/metrics")
     try:
         with suppress(StoppedError):
-            yield service
+            yield
     finally:
         server.shutdown()
         server.server_close()

@@ -10,8 +10,10 @@ from gatewatch.frames import Frames
 from gatewatch.infrared import InfraredFrame
 from gatewatch.messages.wire import CHECKED, MAX_SECONDS, Count, Label, Seconds, camera_key, opened, seal
 from gatewatch.skeleton import CORE_JOINTS
+from gatewatch.tracking import MAX_BODIES
 
 MAX_JOINTS = 128
+MAX_METRES = 100_000
 MAX_INFRARED_FRAMES = 200
 
 
@@ -91,8 +93,10 @@ def _frames(sent: _SkeletonFields) -> Frames:
         listed = times.tolist()  # For a few rows, plain Python is quicker than NumPy.
         if not all(map(float.__le__, [-MAX_SECONDS, *listed], [*listed, sent.until])):
             raise ValueError("its times are out of order, or later than `until`")
-        if np.isinf(joints).any():
-            raise ValueError("a joint is infinite; an unseen joint is NaN")
+        if any(map(float.__eq__, listed, listed[MAX_BODIES:])):
+            raise ValueError(f"a frame has more than {MAX_BODIES} bodies")
+        if np.count_nonzero(np.abs(joints) > MAX_METRES):
+            raise ValueError(f"a joint is over {MAX_METRES:,} m away; an unseen joint is NaN")
     return Frames(times, sent.bodies, joints, sent.until, names)
 
 

@@ -22,6 +22,8 @@ class FareMessage(BaseModel):
     station: Name
     time: Seconds
     gate: Name | None = None
+    id: Name | None = None
+    """The controller's own, which tells two fares at one gate and time apart."""
     heartbeat: bool = False
 
     @field_validator("time", mode="before")

@@ -66,6 +66,7 @@ class InferenceSettings(Section):
     ray_address: Name | None = Field(None, description="A Ray cluster to join; else a local one starts.")
     min_replicas: int = Field(1, ge=1, le=1000, description="Of the model that reads every passage.")
     max_replicas: int = Field(2, ge=1, le=1000, description="Of each model.")
+    scale_down_seconds: float = Field(120, ge=1, le=86_400, description="Of calm before a replica goes.")
     gpu_share: float = Field(0.25, ge=0, le=1, description="Of a GPU for a replica, where there is one.")
     second_opinion_seconds: float = Field(
         0.25, gt=0, le=60, description="The longest that a verdict waits for second opinions."
