@@ -30,10 +30,7 @@ class Feed:
         self._names = (station, camera.id)
         self._run = secrets.token_hex(6)
         self._skeletons_sent, self._pictures_sent = itertools.count(), itertools.count()
-        self._frames, self._failures = (
-            FRAMES.labels(*self._names),
-            DROPS.labels("connections", "source_failed"),
-        )
+        self._frames = FRAMES.labels(*self._names)
         self._last_seen = CAMERA_LAST_SEEN.labels(*self._names)
         self._last_seen.set_to_current_time()
         self._working, self._until = False, -math.inf
@@ -81,7 +78,7 @@ class Feed:
 
     def fail(self, reason: str) -> None:
         self._working = False
-        self._failures.inc()
+        DROPS.labels("connections", "source_failed").inc()
         log.error("camera failed", camera=self._camera.id, cause=reason)
 
     def retire(self) -> None:

@@ -62,7 +62,7 @@ def _upright_spells(frames: Frames) -> list[_Spell]:
     """Of walkers alone if there are enough, which leaves out posters and people who sit or stoop."""
     rows = defaultdict(list)
     trunk_seen = np.isfinite(frames.joints[:, [Joint.PELVIS, Joint.NECK], 0]).all(axis=1)
-    for row in np.flatnonzero(trunk_seen):
+    for row in np.flatnonzero(trunk_seen).tolist():
         rows[frames.bodies[row], frames.times[row] // SPELL].append(row)
     spells = [_spell(frames.joints[part].astype(np.float64)) for part in rows.values()]
     spells = [spell for spell in spells if np.isfinite(spell.axis).all() and spell.stature > 0]

@@ -17,7 +17,7 @@ from gatewatch.settings.reading import ReadingSettings
 
 __all__ = ["Findings", "read_fares", "read_infrared", "read_recording"]
 
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{]|null))')
 _NTU_START = re.compile(r"\d+ *\n(\d+ *\n)+\S+( \S+){9} *\n25 *\n")
 
 

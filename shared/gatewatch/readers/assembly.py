@@ -8,7 +8,6 @@ from itertools import chain, compress
 import numpy as np
 from numpy.typing import NDArray
 
-from gatewatch.errors import InputError
 from gatewatch.frames import Frames
 from gatewatch.readers.text import TextFile
 from gatewatch.readers.times import LATEST, SECONDS, likely_unit
@@ -25,10 +24,6 @@ SAME_PERSON = 0.25
 """Metres. Two rows of one frame whose joints are this close show one person twice."""
 _TWIN = " #"
 _UNIT_NAMES = {"m": "metres", "cm": "centimetres", "mm": "millimetres", "inch": "inches", "foot": "feet"}
-
-
-class UnknownRateError(InputError):
-    """The file does not say when its frames were taken."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +61,8 @@ class Findings:
     format: str = ""
     units: LengthUnit = "m"
     empty_frames: int = 0
+    repeats: int = 0
+    """Rows left out because they show a body again at the same time."""
     start: float | None = None
     """The time of the first frame, with or without anybody in it."""
     notes: list[str] = field(default_factory=list)
@@ -92,7 +89,9 @@ class Assembler:
         held = _picked(sample[0], np.zeros(len(sample[0].lines), bool))
         for rows in chain(sample, blocks):
             # The last frame may go on in the next block.
-            rows = self._distinct(_joined([held, self._in_metres(rows)]))
+            given = _joined([held, self._in_metres(rows)])
+            rows = self._distinct(given)
+            self._findings.repeats += len(given.lines) - len(rows.lines)
             open_frame = _stamps(rows) == self._last
             held, whole = _picked(rows, open_frame), _picked(rows, ~open_frame)
             if len(whole.lines):
@@ -138,7 +137,7 @@ class Assembler:
             raise self._file.error(cause, int(rows.lines[row]))
         self._first = float(stamps[0]) if self._first is None else self._first
         self._last = stamps[-1]
-        seen = ~np.isnan(rows.joints[:, :, 0]).all(axis=1)
+        seen = np.logical_or.reduce(~np.isnan(rows.joints[:, :, 0]), axis=1)
         if seen.all():
             return rows
         self._findings.empty_frames += len(np.setdiff1d(stamps[stamps > before], stamps[seen]))
@@ -168,9 +167,7 @@ class Assembler:
         if not source.timed:
             rate = self._settings.rate or source.rate
             if not rate:
-                raise UnknownRateError(
-                    self._file.path, "it has no times; set reading.rate to its frames a second"
-                )
+                raise self._file.error("it has no times; set reading.rate to its frames a second")
             if not self._settings.rate:
                 self._findings.notes.append(
                     f"It has no times, so the sensor's {rate:g} frames a second is assumed."
@@ -178,7 +175,7 @@ class Assembler:
             return 1 / rate
         if len(stamps) >= 20 and len(self._distinct(self._in_metres(sample)).lines) < len(stamps) / 4:
             cause = "its times are too coarse to tell frames apart; set reading.rate to its frames a second"
-            raise UnknownRateError(self._file.path, cause, int(sample.lines[0]))
+            raise self._file.error(cause, int(sample.lines[0]))
         steps = np.diff(stamps)
         steps = np.sort(steps[steps > 0])
         # Not the median: some recorders stamp each body of a frame a moment after the one before.
@@ -193,7 +190,7 @@ class Assembler:
         if likely:
             raise self._file.error(f"{cause}; set reading.time_unit to {likely}", int(sample.lines[0]))
         cause += "; set reading.time_unit, or reading.rate if the column counts frames"
-        raise UnknownRateError(self._file.path, cause, int(sample.lines[0]))
+        raise self._file.error(cause, int(sample.lines[0]))
 
     def _in_metres(self, rows: Rows) -> Rows:
         joints = rows.joints * np.float32(METRES[self._findings.units])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gatewatch.readers import names
 from gatewatch.readers.table import Table
 from gatewatch.readers.text import TextFile
-from gatewatch.readers.times import LATEST, WrittenTimes, with_date
+from gatewatch.readers.times import LATEST, WrittenTimes, looks_dated, with_date
 from gatewatch.settings.reading import ReadingSettings
 
 MAX_ROWS = 5_000_000
@@ -46,7 +46,7 @@ def read_entries(
             moment(row.cells) for row in table.head[header + 1 :] if len(row.cells) > max(time, day or 0)
         ]
         written = WrittenTimes(settings or ReadingSettings(), sample)
-        counted = bool(sample) and table.is_number(sample[0])
+        counted = bool(sample) and table.is_number(sample[0]) and not looks_dated(sample[0])
         for count, (line, cells) in enumerate(table.rows()):
             if count == MAX_ROWS:
                 raise file.error(f"it holds more than the limit of {MAX_ROWS:,} rows; split it by day", line)

@@ -12,6 +12,7 @@ from gatewatch.readers.text import BLOCK, TextFile
 
 MAX_DEPTH = 12
 _SPACE = re.compile(r"\s*")
+_OPENING = re.compile(r"[\[{]")
 _DECODER = json.JSONDecoder()
 
 
@@ -19,16 +20,16 @@ class Record(NamedTuple):
     line: int
     key: str | None
     """What the enclosing object calls it."""
-    value: dict[str, Any]
+    value: dict[str, Any] | list[Any]
 
 
 class JsonStream:
-    def __init__(self, file: TextFile, is_record: Callable[[dict[str, Any]], bool]) -> None:
+    def __init__(self, file: TextFile, is_record: Callable[[object], bool]) -> None:
         self._file, self._is_record = file, is_record
         self._text, self._at, self._line, self._ended = "", 0, 1, False
 
     def records(self) -> Iterator[Record]:
-        """The outermost objects that `is_record` accepts. It is offered none longer than a block."""
+        """The outermost objects and lists that `is_record` accepts. It is offered none longer than a block."""
         while self._next():
             yield from self._value(None, 0)
             if self._next() == ",":
@@ -41,18 +42,16 @@ class JsonStream:
         if opening not in ("[", "{"):
             self._scalar()
             return
-        if opening == "{" or depth > 1:
-            try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
-            except (ValueError, RecursionError):
-                pass  # Too long or damaged: going through its members will tell which.
-            else:
-                wanted = isinstance(value, dict) and self._is_record(value)
-                if wanted:
-                    yield Record(self._line, key, value)
-                if wanted or "{" not in self._text[self._at + 1 : end]:
-                    self._move(end)
-                    return
+        try:
+            value, end = _DECODER.raw_decode(self._text, self._at)
+        except (ValueError, RecursionError):
+            pass  # Too long or damaged: going through its members will tell which.
+        else:
+            if wanted := self._is_record(value):
+                yield Record(self._line, key, value)
+            if wanted or not _OPENING.search(self._text, self._at + 1, end):
+                self._move(end)
+                return
         yield from self._members("]" if opening == "[" else "}", depth)
 
     def _members(self, closing: str, depth: int) -> Iterator[Record]:

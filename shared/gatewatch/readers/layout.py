@@ -1,14 +1,15 @@
 """Which columns of a table of skeletons hold what, according to its header."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise, zip_longest
+from itertools import accumulate, groupby, pairwise, zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gatewatch.readers import names
-from gatewatch.readers.table import Table
+from gatewatch.readers.table import Row, Table
 from gatewatch.readers.trackers import MAX_MISFIT, TRACKERS, Tracker, misfit, tracker_named_by
 from gatewatch.settings.reading import ReadingSettings
 from gatewatch.skeleton import CORE_JOINTS
@@ -33,6 +34,10 @@ class Layout:
     body: int | None = None
     joint: int | None = None
     """In a table with a row a joint, the column that says which; `joints` then has one entry."""
+    in_turn: bool = False
+    """A row a joint, and no column says which: they come in `tracker`'s order."""
+    slots: Sequence[str] = ()
+    """In a table with a row a frame, the bodies that stand side by side; `joints` has each one's in turn."""
     own: bool = False
     """Gatewatch's skeleton CSV."""
 
@@ -40,7 +45,7 @@ class Layout:
 def named_layout(table: Table, settings: ReadingSettings) -> Layout | None:
     """None if no header names the joints' columns."""
     line, columns = max(_headers(table), key=lambda header: _coordinates(header[1]), default=(1, []))
-    if _coordinates(columns) < 3:
+    if _coordinates(columns) < 3 or _has_only_axes(columns):
         return None
     below = [row for row in table.head if row.line > line]
     if below and not any(character.isdigit() for cell in below[0].cells for character in cell):
@@ -49,9 +54,9 @@ def named_layout(table: Table, settings: ReadingSettings) -> Layout | None:
         units = zip_longest(columns, below[0].cells, fillvalue="")
         columns = [f"{name} {unit}" if _is_unit(name, unit) else name for name, unit in units]
     layout = Layout(line + 1, columns)
-    find_other_columns(layout, [name if not names.joint_field(name) else "" for name in columns])
+    find_other_columns(layout, table, [name if not _meaning(name) else "" for name in columns])
     try:
-        _find_joints(layout, sample_numbers(table, line + 1, len(columns)), settings)
+        _find_bodies(layout, sample_numbers(table, line + 1, len(columns)), settings)
     except ValueError as error:
         raise table.file.error(str(error), line) from None
     return layout
@@ -86,10 +91,32 @@ def _headers(table: Table) -> Iterator[tuple[int, list[str]]]:
     yield from rows
     for upper, lower in pairwise(rows):
         if len(upper.cells) > 2:
-            groups = accumulate(upper.cells + [""] * 2, lambda group, cell: cell or group)
-            pairs = zip_longest(groups, lower.cells, fillvalue="")
+            pairs = zip_longest(_groups(upper.cells + [""] * 2), lower.cells, fillvalue="")
             merged = [_merged(group, name) for group, name in pairs]
             yield lower.line, merged[: max(len(upper.cells), len(lower.cells))]
+    width = max((len(row.cells) for row in table.sample), default=0)
+    yield from ((row.line, _with_axes(row.cells, width)) for row in rows[:5])
+
+
+def _groups(cells: list[str]) -> list[str]:
+    """A blank cell belongs with the one before it."""
+    return list(accumulate(cells, lambda group, cell: cell or group))
+
+
+def _with_axes(cells: list[str], width: int) -> list[str]:
+    """A header that names each joint but not its axes, which then come first among the joint's columns."""
+    runs = [(name, len(list(run))) for name, run in groupby(_groups(cells))]
+    joints = {name for name, _ in runs if isinstance(names.joint_named(name[:100]), str)}
+    shared = (width - len(runs)) // max(len(joints), 1) + 1
+    columns: list[str] = []
+    for name, count in runs:
+        if name in joints:
+            count = count if len(cells) > 3 * len(joints) - 3 else shared
+            columns += [f"{name} {axis}" for axis in "xyz"] + [""] * (count - 3)
+        else:
+            columns += [name] + [""] * (count - 1)
+    # Otherwise they may be the joints' states or angles, or a vector may start with something else.
+    return columns + [""] * (width - len(columns)) if len(joints) >= 8 and shared == 3 else []
 
 
 def _merged(group: str, name: str) -> str:
@@ -98,28 +125,73 @@ def _merged(group: str, name: str) -> str:
 
 
 def _coordinates(columns: list[str]) -> int:
-    return len({held for held in map(names.joint_field, columns) if held and held.field != "confidence"})
+    return len({held for held in map(_meaning, columns) if held and held.field != "confidence"})
+
+
+def _meaning(column: str) -> names.JointField | None:
+    return names.joint_field(names.slot(column)[1])
+
+
+def _has_only_axes(columns: list[str]) -> bool:
+    """x, y and z, once or many times, and nothing that says of which joint. pandas adds .1, .2 and so on."""
+    held = [_meaning(re.sub(r"\.\d+$", "", name)) for name in columns]
+    bare = (None, "x") in map(_meaning, columns) and all(each.joint is None for each in filter(None, held))
+    return bare and names.find(names.JOINT, columns) is None
 
 
 def _is_unit(name: str, unit: str) -> bool:
     return bool(names.length_unit(f" {unit}") if names.joint_field(name) else names.time_unit(unit))
 
 
-def find_other_columns(layout: Layout, columns: list[str]) -> None:
+def find_other_columns(layout: Layout, table: Table, columns: list[str]) -> None:
     """The time, frame and body, among `columns`, in which the joints' own are blank."""
+
+    def variety(column: int) -> int:
+        return len(set(column_cells(table.head, layout, column)))
+
     layout.time = names.find(names.TIME, columns)
+    # Beside a time of day in whole seconds there is often the sensor's own clock.
+    other = names.find(names.TIME[:3], [name * (n != layout.time) for n, name in enumerate(columns)])
+    if layout.time is not None and other is not None and variety(other) > 8 * variety(layout.time):
+        layout.time = layout.time if names.find(names.NANOSECONDS, [columns[other]]) == 0 else other
     layout.date = names.find(names.DATE, columns)
     if layout.time is None:
         layout.time, layout.date = layout.date, None
     elif names.time_unit(columns[layout.time]) == "s":
         layout.nanoseconds = names.find(names.NANOSECONDS, columns)
     layout.frame = names.find(names.FRAME, columns)
-    layout.body = names.find(names.BODY, columns)
+    layout.body = body = names.find(names.BODY, columns)
+    if body is not None and 20 < variety(body) == len(column_cells(table.head, layout, body)):
+        layout.body = None if names.squash(columns[body]) == "id" else body  # It numbers the rows.
 
 
-def _find_joints(layout: Layout, sample: NDArray[np.float64], settings: ReadingSettings) -> None:
+def column_cells(rows: Sequence[Row], layout: Layout, column: int | None) -> list[str]:
+    """Those of the data that are not empty."""
+    data = (cells for line, cells in rows if line >= layout.first_line)
+    return [cells[column] for cells in data if column is not None and len(cells) > column and cells[column]]
+
+
+def _find_bodies(layout: Layout, sample: NDArray[np.float64], settings: ReadingSettings) -> None:
+    parts = [names.slot(name) if _meaning(name) else ("", "") for name in layout.columns]
+    slots = list(dict.fromkeys(slot for slot, name in parts if slot and name))
+    if len(slots) < 2:
+        _find_joints(layout, [name for _, name in parts], sample, settings)
+        return
+    joints, orders = list[Fields](), set()
+    for slot in slots:
+        _find_joints(layout, [name * (of == slot) for of, name in parts], sample, settings)
+        joints += layout.joints
+        orders.add(tuple(layout.native_names))
+    if len(orders) > 1 or layout.joint is not None:
+        raise ValueError("the bodies in a row do not all have the same joints")
+    layout.joints, layout.slots, layout.body = joints, slots, None
+
+
+def _find_joints(
+    layout: Layout, columns: list[str], sample: NDArray[np.float64], settings: ReadingSettings
+) -> None:
     joints: dict[str | int | None, Fields] = {}
-    for column, name in enumerate(layout.columns):
+    for column, name in enumerate(columns):
         if held := names.joint_field(name):
             fields = joints.setdefault(held.joint, {})
             if held.field in fields and held.field != "confidence" and held.joint is not None:
@@ -140,9 +212,8 @@ def _find_joints(layout: Layout, sample: NDArray[np.float64], settings: ReadingS
             f"{joint}_{axis}" for joint in wanted for axis in "xyz" if axis not in named.get(joint, ())
         ]
         if layout.own:
-            missing += ["time"] * (layout.time is None and not settings.rate) + ["body"] * (
-                layout.body is None
-            )
+            missing += ["time"] * (layout.time is None and not settings.rate)
+            missing += ["body"] * (layout.body is None)
         _require(missing)
         layout.native_names, layout.joints = list(named), list(named.values())
         layout.tracker = tracker_named_by(named)
@@ -172,6 +243,9 @@ def sample_numbers(table: Table, first_line: int, width: int) -> NDArray[np.floa
     rows = [row for row in table.sample if row.line >= first_line]
     numbers = np.full((len(rows), width), np.nan)
     for values, row in zip(numbers, rows, strict=True):
-        cells = row.cells[:width]
-        values[: len(cells)] = [table.number(cell) if table.is_number(cell) else np.nan for cell in cells]
+        values[: len(row.cells)] = numbers_in(table, row.cells[:width])
     return numbers
+
+
+def numbers_in(table: Table, cells: list[str]) -> list[float]:
+    return [table.number(cell) if table.is_number(cell) else np.nan for cell in cells]

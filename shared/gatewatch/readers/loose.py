@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gatewatch.readers.assembly import SAMPLE_ROWS, Rows, Source
 from gatewatch.readers.layout import best_tracker
 from gatewatch.readers.text import TextFile
-from gatewatch.readers.trackers import JointMap, Tracker, tracker_named_by
+from gatewatch.readers.trackers import JointMap, Tracker, numbering, tracker_named_by
 from gatewatch.settings.reading import LengthUnit, ReadingSettings, TimeUnit
 
 BLOCK_ROWS = 1000
@@ -18,13 +18,16 @@ MAX_EMPTY_START = 500_000
 """Frames with nobody in them before the first body: over four hours."""
 UNSEEN = (np.nan, np.nan, np.nan)
 
+Joints = dict[str | int, Any]
+"""Each joint's x, y and z, by its name or number."""
+
 
 class Body(NamedTuple):
     line: int
     stamp: float | None
     id: str
-    joints: dict[str | int, Any]
-    """Each joint's x, y and z, by its name or number. Empty for a frame with nobody in it."""
+    joints: Joints
+    """Empty for a frame with nobody in it."""
 
 
 def loose_source(
@@ -55,7 +58,7 @@ def loose_source(
     numbers = [label for label in labels if isinstance(label, int)]
     tracker: Tracker | None
     if len(numbers) == len(labels):
-        labels = list(range(min(*numbers, 1), max(numbers) + 1))
+        labels = list(numbering(numbers))
         try:
             tracker = best_tracker(_positions(file, sample, labels), settings)
         except ValueError as error:

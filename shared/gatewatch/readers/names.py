@@ -23,8 +23,10 @@ _SYNONYMS = {
 }
 # Words that stand round a joint's name and add nothing.
 _FILLER = re.compile(
-    r"k4abt|jointtype|jointid|joints?|keypoints?|skeleton|position|pos|camera(space)?|real|world|3d|coord(inate)?s?"
+    "k4abt|kinect|jointtype|jointid|joints?|keypoints?|skeleton|"
+    "position|pos|location|camera(space)?|real|world|3d|coord(inate)?s?|axis"
 )
+_SLOT = re.compile(r"\s*(?:body|person|user|skeleton|player)[\W_]?(\d{1,20})(?!\d)(.*)", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?:j|p|kp|pt|point)?(\d{1,2})")
 _FIELDS = {prefix + axis: axis for axis in "xyz" for prefix in ("", "p", "t")} | dict.fromkeys(
     ("c", "conf", "confidence", "confidencelevel", "score", "state", "trackingstate", "status", "tracked"),
@@ -60,7 +62,10 @@ BODY = (
     "id",
     "(body|person|user|skeleton|player)(idx|index|no|num|number)",
 )
-JOINT = ("(joint|keypoint)(name|type)", "(joint|keypoint)(id|idx|index|no|num|number)?|name|type")
+JOINT = (
+    "(joint|keypoint)(name|type)",
+    "(joint|keypoint)(id|idx|index|no|num|number)?|name|type|bone|landmark",
+)
 
 
 class JointField(NamedTuple):
@@ -105,6 +110,12 @@ def joint_field(name: str) -> JointField | None:
             if rest != bare and (joint := joint_named(rest)) is not None:
                 return JointField(joint, field)
     return None
+
+
+def slot(name: str) -> tuple[str, str]:
+    """`Body2_Head_X` is `Head_X` of body 2. Most names have no such number, and stay whole."""
+    parts = _SLOT.fullmatch(name)
+    return (parts[1], parts[2]) if parts else ("", name)
 
 
 def length_unit(name: str) -> LengthUnit | None:

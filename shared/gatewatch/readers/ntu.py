@@ -55,9 +55,8 @@ def read_ntu_infrared(path: str | PathLike[str], settings: ReadingSettings) -> I
                 if not decoded:
                     return
                 pixels = {body: _pixels(values) for body, values in frame.bodies.items()}
-                if picture := encoder.encode(
-                    number / (settings.rate or RATE), np.asarray(image)[..., 0], pixels
-                ):
+                grey = np.asarray(image, np.uint8)[..., 0]
+                if picture := encoder.encode(number / (settings.rate or RATE), grey, pixels):
                     yield picture
     finally:
         capture.release()

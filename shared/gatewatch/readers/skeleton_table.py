@@ -1,25 +1,25 @@
 """Tables of skeletons: Gatewatch's own CSV, and whatever people dump from their trackers."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, cycle
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gatewatch.readers import names
 from gatewatch.readers.assembly import Rows, Source
-from gatewatch.readers.layout import coordinate_columns, named_layout
+from gatewatch.readers.layout import column_cells, coordinate_columns, named_layout
 from gatewatch.readers.loose import Body, loose_source
 from gatewatch.readers.table import Block, Table
 from gatewatch.readers.text import TextFile
-from gatewatch.readers.times import WrittenTimes, with_date
+from gatewatch.readers.times import WrittenTimes, looks_dated, with_date
 from gatewatch.readers.trackers import JointMap
 from gatewatch.readers.unnamed import unnamed_layout
 from gatewatch.settings.reading import ReadingSettings, TimeUnit
 
 
 def read_table(file: TextFile, settings: ReadingSettings) -> Source:
-    return _SkeletonTable(Table(file), settings).source()
+    return _SkeletonTable(Table(file, vectors=True), settings).source()
 
 
 class _SkeletonTable:
@@ -29,7 +29,8 @@ class _SkeletonTable:
         self._timed = layout.time is not None and not settings.rate
         self._stamp = layout.time if self._timed else layout.frame
         self._written: WrittenTimes | None = None
-        if self._timed and (times := self._sample(layout.time)) and not table.is_number(times[0]):
+        times = self._sample(layout.time) if self._timed else []
+        if times and (looks_dated(times[0]) or not table.is_number(times[0])):
             self._written = WrittenTimes(settings, self._sample(layout.date) + times)
 
         self._coordinates = list(chain(*coordinate_columns(layout.joints)))
@@ -53,7 +54,7 @@ class _SkeletonTable:
         if self._timed and self._stamp is not None:
             time_unit = "s" if self._written or layout.own else names.time_unit(layout.columns[self._stamp])
         units = names.length_unit(layout.columns[self._coordinates[0]]) or ("m" if layout.own else None)
-        if layout.joint is not None:
+        if layout.joint is not None or layout.in_turn:
             bodies = self._gathered(blocks)
             return loose_source(
                 self._table.file, "table", bodies, self._settings, self._timed, time_unit, units
@@ -71,12 +72,11 @@ class _SkeletonTable:
         )
 
     def _sample(self, column: int | None) -> list[str]:
-        if column is None:
-            return []
-        rows = (row.cells for row in self._table.head if row.line >= self._layout.first_line)
-        return [cells[column] for cells in rows if column < len(cells) and cells[column]]
+        return column_cells(self._table.head, self._layout, column)
 
     def _rows(self, block: Block, joint_map: JointMap) -> Rows:
+        if self._layout.slots:
+            return self._side_by_side(block, joint_map)
         joints = joint_map.joints(self._positions(block), self._confidence(block))
         bodies = self._bodies(block)
         if self._layout.own and "" in bodies:
@@ -85,16 +85,33 @@ class _SkeletonTable:
                 raise self._table.file.error("the body is empty", int(block.lines[nameless.argmax()]))
         return Rows(block.lines, self._stamps_of(block), bodies, joints)
 
+    def _side_by_side(self, block: Block, joint_map: JointMap) -> Rows:
+        slots, stamps, confidence = self._layout.slots, self._stamps_of(block), self._confidence(block)
+        shape = (len(block.lines) * len(slots), len(self._layout.native_names))
+        return Rows(
+            block.lines.repeat(len(slots)),
+            None if stamps is None else stamps.repeat(len(slots)),
+            list(slots) * len(block.lines),
+            joint_map.joints(
+                self._positions(block).reshape(*shape, 3),
+                None if confidence is None else confidence.reshape(shape),
+            ),
+        )
+
     def _gathered(self, blocks: Iterator[Block]) -> Iterator[Body]:
         """The bodies of a table with a row a joint. A body ends when one of its joints comes round again."""
         body: Body | None = None
+        column, tracker = self._layout.joint, self._layout.tracker
+        turns = cycle(range(len(tracker.native_names) if tracker else 0))
         for block in blocks:
             stamps, confidence = self._stamps_of(block), self._confidence(block)
             positions = self._positions(block)[:, 0]
             if confidence is not None:
                 positions[confidence[:, 0] <= 0] = np.nan
-            labels = map(names.joint_named, block.texts[self._layout.joint or 0])
-            for row, (name, joint) in enumerate(zip(self._bodies(block), labels, strict=True)):
+            labels: Iterator[str | int | None] = (
+                turns if column is None else map(names.joint_named, block.texts[column])
+            )
+            for row, (name, joint) in enumerate(zip(self._bodies(block), labels, strict=False)):
                 stamp = None if stamps is None else stamps[row]
                 if joint is None:
                     continue

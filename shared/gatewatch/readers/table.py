@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gatewatch.readers.text import TextFile
+from gatewatch.readers.vectors import components, holds_vectors
 
 HEAD_ROWS = 200
 MAX_COLUMNS = 2000
@@ -41,7 +42,8 @@ class Block:
 class Table:
     """Read `head` to find the columns, call `start` to say where the data begins, then read on once."""
 
-    def __init__(self, file: TextFile) -> None:
+    def __init__(self, file: TextFile, *, vectors: bool = False) -> None:
+        """With `vectors`, cells such as `(0.1, 0.2, 2.5)` read as three."""
         self.file = file
         blocks = file.blocks()
         first = next(blocks, (1, []))
@@ -51,10 +53,12 @@ class Table:
         self._first_lines = first[1]
         sample = list(islice(filter(_has_content, self._first_lines), 60))
         self.separator = _separator(sample)
+        self._unpacks = False
+        if vectors:
+            self._unpacks = any(holds_vectors(row.cells) for row in islice(self._rows(*first), 8))
         self.head = list(islice(self._rows(*first), HEAD_ROWS))
-        later = (
-            [line for line in self._first_lines[self.head[-1].line :] if '"' not in line] if self.head else []
-        )
+        later = self._first_lines[self.head[-1].line :] if self.head else []
+        later = [line for line in later if line.count('"') % 2 == 0]
         self.sample = self.head[::-1][:: 1 + len(self.head) // 20]
         self.sample += self._rows(self.head[-1].line + 1, later[:: 1 + len(later) // 40]) if later else []
         """Rows from all over the first block, since a recording may start with nobody in view."""
@@ -100,8 +104,9 @@ class Table:
 
     def number(self, cell: str) -> float:
         """NaN for an empty cell. Raises ValueError, with the cause, for one that is no number."""
+        text = cell if self.decimal_mark == "." else cell.replace(".", "?").replace(",", ".")
         try:
-            return float(cell if self.decimal_mark == "." else cell.replace(".", "?").replace(",", "."))
+            return float(text.replace("_", "?"))  # Python would read 12_30_05 as one number.
         except ValueError:
             return _untidy_number(cell, self.decimal_mark)
 
@@ -140,7 +145,8 @@ class Table:
                 if any(cell.count("\n") > 1 and self.separator in cell for cell in cells[-1:]):
                     raise self.file.error("a quotation mark opens here and is not closed", line)
                 if _has_content("".join(cells)):
-                    yield Row(line, [cell.strip().strip("\0") for cell in cells])
+                    cells = [cell.strip().strip("\0") for cell in cells]
+                    yield Row(line, list(chain(*map(components, cells))) if self._unpacks else cells)
                 line = first + reader.line_num
         except csv.Error as error:
             raise self.file.error(f"a quotation mark opens here and is not closed ({error})", line) from None
@@ -159,7 +165,7 @@ class Table:
         from pyarrow import csv as arrow_csv
 
         width = lines[0].count(self.separator) + 1
-        if not self._width <= width <= len(self._names) + 1:
+        if self._unpacks or not self._width <= width <= len(self._names) + 1:
             return None
         types = {str(column): pa.float64() for column in numbers} | {str(c): pa.string() for c in texts}
         types |= {str(column): pa.null() for column in range(len(self._names), width)}
@@ -233,6 +239,6 @@ def _untidy_number(cell: str, decimal_mark: str) -> float:
     if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}([{other} ']\d{{3}})+([{decimal_mark}]\d*)?", text):
         text = re.sub(f"[{other} ']", "", text)
     try:
-        return float(text.replace(",", "."))
+        return float(text.replace(",", ".").replace("_", "?"))
     except ValueError:
         raise ValueError(f"{cell[:40]!r} is not a number") from None

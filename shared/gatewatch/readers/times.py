@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
+from typing import cast
 from zoneinfo import ZoneInfo
 
 from gatewatch.settings.reading import DateOrder, ReadingSettings, TimeUnit
@@ -21,7 +22,14 @@ _MOMENT = re.compile(
     r"\s*(?P<half>[ap]\.?m\.?)?\s*(?P<zone>z|utc|gmt|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?)?",
     re.IGNORECASE,
 )
-_MINUTES_AND_SECONDS = re.compile(r"(\d{1,4}):(\d\d)[.,](\d+)")
+_MINUTES_AND_SECONDS = re.compile(r"(\d{1,4}):(\d\d)(?:[.,]|:(?=\d{3}$))(\d+)")
+_DAYS_AND_TIME = re.compile(r"(\d{1,4})(?:\.| days?,? )(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")  # .NET, pandas.
+_WITH_UNIT = re.compile(r"(\d+(?:[.,]\d+)?) ?([mun]?s)")
+_DOTNET_DATE = re.compile(r"/Date\((\d+)(?:[+-]\d{4})?\)/")
+_CTIME = re.compile(r"([A-Za-z]{3} [A-Za-z]{3} +\d\d?) (\S+) (\d{4})")
+_DIGITS_ONLY = re.compile(
+    r"(20\d\d)(0[1-9]|1[0-2])([0-3]\d)[_ T-]?([0-2]\d)([0-5]\d)([0-5]\d)(?:[._-](\d+)|(\d{3}|\d{6}))?"
+)
 _YEAR_FIRST = re.compile(r"(\d{4})\D?(\d\d?)\D?(\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([./-])\s?(\d\d?)\2\s?(\d{4}|\d\d)")
 _ISO = re.compile(r"\d{4}-?\d\d-?\d\d[T ]\d\d(:\d\d:\d\d|\d{4})", re.IGNORECASE)
@@ -48,14 +56,16 @@ class WrittenTimes:
         return self._previous
 
     def _read(self, text: str) -> float:
+        if dated := _DIGITS_ONLY.fullmatch(text):
+            text = "{}-{}-{} {}:{}:{}.".format(*dated.groups()) + (dated[7] or dated[8] or "0")
         if _ISO.match(text):
             try:
                 return self._timestamp(datetime.fromisoformat(text))
             except ValueError:
                 pass  # Nearly ISO, such as with "PM" or "UTC" after it.
-        if short := _MINUTES_AND_SECONDS.fullmatch(text):
-            return int(short[1]) * 60 + float(f"{short[2]}.{short[3]}")
-        parts = _MOMENT.fullmatch(text)
+        if (counted_seconds := _counted(text)) is not None:
+            return counted_seconds
+        parts = _MOMENT.fullmatch(_CTIME.sub(r"\1 \3 \2", text))
         if not parts or (not parts["date"] and parts["mark"] != ":" and not parts["fraction"]):
             raise ValueError(
                 f"{text[:40]!r} is not a time with seconds, such as 12.5 or 2026-01-31T08:00:12.5Z"
@@ -65,7 +75,7 @@ class WrittenTimes:
             hour = hour % 12 + 12 * (parts["half"][0] in "pP")
         digits = parts["fraction"] or "0"
         # In 8:00:12:50 the last field counts milliseconds; in 8:00:12.50 it is a decimal fraction.
-        counted = text[parts.end("second") :][:1] not in ".,"
+        counted = parts.string[parts.end("second") :][:1] not in ".,"
         fraction = float("0." + (digits.zfill(3) if counted else digits))
         try:
             if parts["date"]:
@@ -87,7 +97,12 @@ class WrittenTimes:
 
 def looks_written(text: str) -> bool:
     """Whether this has the shape of a time of day, with or without a date."""
-    return bool(_MOMENT.fullmatch(text[:100]) or _MINUTES_AND_SECONDS.fullmatch(text))
+    return bool(_MOMENT.fullmatch(text[:100])) or looks_dated(text) or _counted(text[:100]) is not None
+
+
+def looks_dated(text: str) -> bool:
+    """Whether digits that might pass for a counter spell a date and time, as 20260131080012500 does."""
+    return bool(_DIGITS_ONLY.fullmatch(text))
 
 
 def with_date(day: str, moment: str) -> str:
@@ -104,6 +119,19 @@ def likely_unit(first: float, step: float) -> TimeUnit | None:
         return "s" if abs(first) < 1e6 else "us"
     unit = min(SECONDS, key=lambda unit: abs(math.log(step) + math.log(SECONDS[unit] * 15)))
     return unit if 1 / 250 < step * SECONDS[unit] < 0.9 else None
+
+
+def _counted(text: str) -> float | None:
+    """The seconds in a stopwatch's or a counter's reading, if `text` is one."""
+    if parts := _MINUTES_AND_SECONDS.fullmatch(text):
+        return int(parts[1]) * 60 + float(f"{parts[2]}.{parts[3]}")
+    if parts := _DAYS_AND_TIME.fullmatch(text):
+        return int(parts[1]) * DAY + int(parts[2]) * 3600 + int(parts[3]) * 60 + float(parts[4])
+    if parts := _WITH_UNIT.fullmatch(text):
+        return float(parts[1].replace(",", ".")) * SECONDS[cast(TimeUnit, parts[2])]
+    if parts := _DOTNET_DATE.fullmatch(text):
+        return int(parts[1]) / 1000
+    return None
 
 
 def _evident_order(text: str) -> DateOrder | None:

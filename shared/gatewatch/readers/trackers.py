@@ -1,6 +1,6 @@
 """Each tracker's joints, and the one mapping from them to the joints of `Frames`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -105,6 +105,11 @@ AZURE_KINECT = Tracker(
         *("head", "nose", *_left_then_right("eye ear")),
     ),
 )
+# Early releases of the SDK had no hands.
+AZURE_KINECT_26 = Tracker(
+    "azure-kinect-26",
+    tuple(name for name in AZURE_KINECT.native_names if not name.endswith(("hand", "hand_tip", "thumb"))),
+)
 KINECT_V2 = Tracker(
     "kinect-v2",
     (
@@ -146,12 +151,13 @@ ZED_38 = Tracker(
         *_in_pairs("thumb index middle pinky"),
     ),
 )
+_RARER = (KINECT_V1, NUITRACK_25, AZURE_KINECT_26)
 TRACKERS = {
-    tracker.name: tracker
-    for tracker in (AZURE_KINECT, KINECT_V2, NUITRACK, ZED_18, ZED_34, ZED_38, KINECT_V1, NUITRACK_25)
+    tracker.name: tracker for tracker in (AZURE_KINECT, KINECT_V2, NUITRACK, ZED_18, ZED_34, ZED_38, *_RARER)
 }
+JOINT_COUNTS = {len(tracker.native_names) for tracker in TRACKERS.values()}
 
-MAX_MISFIT = 0.4
+MAX_MISFIT = 0.35
 
 
 def tracker_named_by(joint_names: Iterable[str]) -> Tracker | None:
@@ -161,6 +167,12 @@ def tracker_named_by(joint_names: Iterable[str]) -> Tracker | None:
     if not having or names <= set(CORE_JOINTS):
         return None
     return min(having, key=lambda tracker: len(tracker.native_names))
+
+
+def numbering(numbers: Collection[int]) -> range:
+    """A tracker's joints count from 0 or from 1, but Nuitrack's own numbers skip those that it never fills."""
+    skips = max(numbers) in (23, 24) and 0 not in numbers and len(numbers) < 25
+    return range(25) if skips else range(min(*numbers, 1), max(numbers) + 1)
 
 
 def misfit(joints: NDArray[np.floating]) -> float:
@@ -174,5 +186,8 @@ def misfit(joints: NDArray[np.floating]) -> float:
     with np.errstate(all="ignore"):
         ratios = np.log(bone_lengths(joints.astype(np.float64)) / BONE_SHARES)
         errors = seen_median(np.abs(ratios - seen_median(ratios.T)[:, None]))
+        lopsided = seen_median(np.abs(ratios[:, 2::2] - ratios[:, 3::2]))  # Each left bone against its right.
     seen = errors[~np.isnan(errors)]
-    return float(np.minimum(seen, 2).mean()) if len(seen) >= len(errors) / 2 else np.inf
+    if len(seen) < len(errors) / 2:
+        return np.inf
+    return float(np.minimum(seen, 2).mean() + np.minimum(np.nan_to_num(lopsided), 2).mean() / 2)

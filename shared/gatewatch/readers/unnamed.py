@@ -1,20 +1,38 @@
 """Which columns of a table of skeletons hold what, when only its numbers can tell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gatewatch.readers import names
-from gatewatch.readers.layout import Layout, find_other_columns, sample_numbers, trackers_allowed
+from gatewatch.readers.layout import (
+    Fields,
+    Layout,
+    column_cells,
+    find_other_columns,
+    numbers_in,
+    sample_numbers,
+    trackers_allowed,
+)
 from gatewatch.readers.table import Row, Table
 from gatewatch.readers.times import looks_written
-from gatewatch.readers.trackers import MAX_MISFIT, TRACKERS, misfit
+from gatewatch.readers.trackers import JOINT_COUNTS, MAX_MISFIT, Tracker, misfit
 from gatewatch.settings.reading import ReadingSettings
 
 MAX_OTHER_COLUMNS = 12
 MAX_COLUMNS_A_JOINT = 14
-_FEWEST_NUMBERS = 3 * min(len(tracker.native_names) for tracker in TRACKERS.values())
+_FEWEST_NUMBERS = 3 * min(JOINT_COUNTS)
+
+
+class _Guess(NamedTuple):
+    tracker: Tracker
+    columns: NDArray[np.integer]
+    """`[joints, 3]`"""
+    spare: int
+    """How many columns belong to no joint."""
 
 
 def unnamed_layout(table: Table, settings: ReadingSettings) -> Layout:
@@ -22,9 +40,9 @@ def unnamed_layout(table: Table, settings: ReadingSettings) -> Layout:
     header = None
     while wide and _is_header(table, wide[0].cells):
         header = wide.pop(0)
-    layout, spare = _wide_layout(table, wide, settings) if wide else _long_layout(table)
+    layout, spare = _wide_layout(table, wide, settings) if wide else _long_layout(table, settings)
     if header:
-        find_other_columns(layout, [name if n in spare else "" for n, name in enumerate(header.cells)])
+        find_other_columns(layout, table, [name if n in spare else "" for n, name in enumerate(header.cells)])
     if layout.time is None:
         _find_unnamed_columns(layout, table, spare)
     return layout
@@ -33,37 +51,47 @@ def unnamed_layout(table: Table, settings: ReadingSettings) -> Layout:
 def _is_header(table: Table, cells: list[str]) -> bool:
     """Words, or the columns' own numbers."""
     counts_up = all(a.isdecimal() and b == str(int(a[:9]) + 1) for a, b in pairwise(cells[-40:]))
-    return counts_up or (not any(map(table.is_number, cells)) and all(cells[-40:-1]))
+    return counts_up or (not any(map(table.is_number, cells)) and any(cells[-40:-1]))
 
 
 def _wide_layout(table: Table, rows: Sequence[Row], settings: ReadingSettings) -> tuple[Layout, list[int]]:
     """Try every tracker at every place and spacing in the row, and keep the one that makes a person."""
     width = max(len(row.cells) for row in rows) - all(not row.cells[-1] for row in rows)
     sample = sample_numbers(table, rows[0].line, width)
-    fits = []
-    for tracker, stride in product(trackers_allowed(settings), range(3, MAX_COLUMNS_A_JOINT + 1)):
-        count = len(tracker.native_names)
-        spare = width - count * stride
-        for start in range(spare + stride - 2) if 0 <= spare <= MAX_OTHER_COLUMNS else ():
-            columns = start + stride * np.arange(count)[:, None] + np.arange(3)
-            # Spare columns count against a guess a little, since some trackers extend another's joints.
-            fit = misfit(tracker.map.joints(sample[:, columns])) + 0.01 * spare
-            fits.append((fit, tracker.name, start, stride))
-    fit, name, start, stride = min(fits, default=(np.inf, "", 0, 0))
+    guesses = [guess for tracker in trackers_allowed(settings) for guess in _guesses(tracker, width)]
+    # Spare columns count against a guess a little, since some trackers extend another's joints.
+    fits = [
+        misfit(guess.tracker.map.joints(sample[:, guess.columns])) + 0.01 * guess.spare for guess in guesses
+    ]
+    fit = min(fits, default=np.inf)
     if fit > MAX_MISFIT and not (settings.tracker and fit < np.inf):
         cause = f"its {width} columns are no known tracker's joints; add a header with names such as pelvis_x"
         raise table.file.error(cause, rows[0].line)
-    tracker = TRACKERS[name]
-    starts = range(start, start + stride * len(tracker.native_names), stride)
-    joints = [{"x": x, "y": x + 1, "z": x + 2} for x in starts]
+    tracker, columns, spare = guesses[fits.index(fit)]
+    joints = [dict(zip("xyz", joint, strict=True)) for joint in columns.tolist()]
     layout = Layout(rows[0].line, _numbered(width), joints, tracker.native_names, tracker)
-    _find_states(layout, table, stride)
+    _find_states(layout, table, stride=joints[1]["x"] - joints[0]["x"])
     first = min(joints[0].values())
-    return layout, [*range(first), *range(first + stride * len(joints), width)]
+    return layout, [*range(first), *range(first + width - spare, width)]
 
 
-def _long_layout(table: Table) -> tuple[Layout, list[int]]:
-    """A row a joint: a column that goes round the joints' names or numbers, with x, y and z soon after."""
+def _guesses(tracker: Tracker, width: int) -> Iterator[_Guess]:
+    count = len(tracker.native_names)
+    joints, axes = np.arange(count)[:, None], np.arange(3)
+    for each in range(3, MAX_COLUMNS_A_JOINT + 1):
+        if not 0 <= (spare := width - count * each) <= MAX_OTHER_COLUMNS:
+            continue
+        orders = [each * joints + axes + before for before in range(each - 2)]
+        if each == 3:
+            orders.append(joints + count * axes)  # Every x, then every y, then every z.
+        elif each in (4, 5, 7, 8) and spare <= 4:
+            orders.append(3 * joints + axes)  # All positions, then states, pixels or quaternions.
+        for order, start in product(orders, range(spare + 1)):
+            yield _Guess(tracker, order + start, spare)
+
+
+def _long_layout(table: Table, settings: ReadingSettings) -> tuple[Layout, list[int]]:
+    """A row a joint: x, y and z, as a rule soon after a column that goes round the joints' names or numbers."""
     width = len(table.head[-1].cells) if table.head else 0
     rows = [row for row in table.head if len(row.cells) == width and any(map(table.is_number, row.cells))]
     for column in range(width - 3):
@@ -73,14 +101,24 @@ def _long_layout(table: Table) -> tuple[Layout, list[int]]:
             continue
         for x in range(column + 1, width - 2):
             if len({row.cells[x] for row in rows if table.is_number(row.cells[x])}) > 10:
-                layout = Layout(
-                    rows[0].line, _numbered(width), [{"x": x, "y": x + 1, "z": x + 2}], joint=column
-                )
+                layout = Layout(rows[0].line, _numbered(width), [_axes(x)], joint=column)
                 _find_states(layout, table, width - column)
                 return layout, list(range(column))
+    numbers = np.array([numbers_in(table, row.cells) for row in rows]).reshape(len(rows), width)
+    for tracker, x in product(trackers_allowed(settings), range(min(width - 2, MAX_OTHER_COLUMNS))):
+        count = len(tracker.native_names)
+        bodies = numbers[: len(rows) // count * count, x : x + 3].reshape(-1, count, 3)
+        if len(bodies) > 3 and misfit(tracker.map.joints(bodies)) < MAX_MISFIT:
+            layout = Layout(rows[0].line, _numbered(width), [_axes(x)], tracker=tracker, in_turn=True)
+            _find_states(layout, table, width - x)
+            return layout, list(range(x))
     raise table.file.error(
         "no skeletons found: expected a header such as time,body,pelvis_x, or rows of a tracker's joints"
     )
+
+
+def _axes(x: int) -> Fields:
+    return {"x": x, "y": x + 1, "z": x + 2}
 
 
 def _numbered(width: int) -> list[str]:
@@ -92,7 +130,7 @@ def _find_states(layout: Layout, table: Table, stride: int) -> None:
     rows = [row.cells for row in table.sample if row.line >= layout.first_line]
     for offset in (*range(3, stride), *range(-1, 2 - stride, -1)):
         columns = [fields["x"] + offset for fields in layout.joints]
-        if columns[0] < 0 or columns[-1] >= len(layout.columns) or (offset < 0 and layout.joint is not None):
+        if columns[0] < 0 or columns[-1] >= len(layout.columns) or (offset < 0 and len(columns) == 1):
             continue
         bodies = (
             [names.confidence(row[column]) for column in columns] for row in rows if len(row) > columns[-1]
@@ -111,7 +149,7 @@ def _find_unnamed_columns(layout: Layout, table: Table, spare: list[int]) -> Non
     """
     variety = 0
     for column in spare:
-        first, spread = (_cells(rows, layout, column) for rows in (table.head, sorted(table.sample)))
+        first, spread = (column_cells(rows, layout, column) for rows in (table.head, sorted(table.sample)))
         cells = first + spread
         if first and all(map(table.is_number, cells)):
             with np.errstate(all="ignore"):
@@ -128,8 +166,3 @@ def _find_unnamed_columns(layout: Layout, table: Table, spare: list[int]) -> Non
             continue
         if column < layout.joints[0]["x"] and variety < len(set(first)) <= max(len(first) / 4, 1):
             layout.body, variety = column, len(set(first))
-
-
-def _cells(rows: Sequence[Row], layout: Layout, column: int) -> list[str]:
-    data = (cells for line, cells in rows if line >= layout.first_line)
-    return [cells[column] for cells in data if len(cells) > column and cells[column]]

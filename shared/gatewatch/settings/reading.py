@@ -11,7 +11,15 @@ LengthUnit = Literal["m", "cm", "mm", "inch", "foot"]
 TimeUnit = Literal["s", "ms", "us", "100ns", "ns"]
 DateOrder = Literal["day_first", "month_first"]
 TrackerName = Literal[
-    "azure-kinect", "kinect-v2", "kinect-v1", "nuitrack", "nuitrack-25", "zed-18", "zed-34", "zed-38"
+    "azure-kinect",
+    "azure-kinect-26",
+    "kinect-v2",
+    "kinect-v1",
+    "nuitrack",
+    "nuitrack-25",
+    "zed-18",
+    "zed-34",
+    "zed-38",
 ]
 
 

@@ -91,7 +91,7 @@ def test_cameras_that_fail_come_back_and_disturb_no_other(tmp_path, plugin, monk
     for camera in failing:
         assert lives(tmp_path / camera) >= 2
         assert (np.diff(bus.frames(camera).times) > 0).all()
-        assert metric("source_failures_total", station="riverside", camera=camera) >= 1
+    assert metric("drops_total", what="connections", cause="source_failed") >= len(failing)
     assert lives(tmp_path / "steady") == 1
     assert (tmp_path / "steady").read_text().endswith("closed\n")
     assert bus.frames().until == pytest.approx(time.time(), abs=60, rel=0)
