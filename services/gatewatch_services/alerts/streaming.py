@@ -4,6 +4,8 @@ import math
 import sqlite3
 import time
 from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from functools import partial
 
 import structlog
@@ -29,12 +31,15 @@ WHOLE_FETCH = 1_000_000
 log = structlog.get_logger(__name__)
 
 
-def run_alerts(site: Site, bus: Bus, clips: ClipStore, life: Service) -> None:
-    """Until `life` is told to stop."""
-    senders, producer = make_senders(site), bus.producer()
-    service = AlertService(site, [TopicSender(producer, site.station), *senders])
-    with service.working(partial(clips.with_infrared, site.station)), serving(service) as address:
+def run_alerts(site: Site, connect: Callable[[], Bus], clips: ClipStore, life: Service) -> None:
+    """Until `life` is told to stop. The console and the other destinations work while `connect` waits."""
+    topic = TopicSender(site.station)
+    service = AlertService(site, [topic, *make_senders(site)])
+    infrared = partial(clips.with_infrared, site.station)
+    with ExitStack() as last, service.working(infrared), serving(service) as address:
         log.info("console open", address=address)
+        bus = last.enter_context(closing(connect()))
+        producer = topic.producer = bus.producer()
         consumer = bus.consumer([Topic.FARES, Topic.VERDICTS], f"alerts.{site.station}", shared=False)
         intake = Intake(site, service.referee, consumer, producer)
         life.ready_when("kafka", lambda: bus.reachable)

@@ -50,8 +50,8 @@ def alerts(
     from gatewatch_services.runtime import running
 
     site = _load(site_file, port=port, data=data)
-    with running("alerts", metrics_host, metrics_port) as life, KafkaBus(site.stream, life.stopping) as bus:
-        run_alerts(site, bus, RedisClipStore(site.stream), life)
+    with running("alerts", metrics_host, metrics_port) as life:
+        run_alerts(site, lambda: KafkaBus(site.stream, life.stopping), RedisClipStore(site.stream), life)
 
 
 @app.command()

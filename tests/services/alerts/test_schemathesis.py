@@ -28,4 +28,5 @@ def test_schemathesis_finds_no_server_error(service, tmp_path):
         command += ["--header", f"Authorization: Bearer {token}"]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+    assert service.store.accounts.by_token(token), "the run locked itself out, and so tested little"
     assert int(re.search(r"Tested: (\d+)", result.stdout)[1]) > 20

@@ -1,17 +1,28 @@
 import json
 import sqlite3
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+import httpx
 import pytest
 
 from gatewatch.messages import Topic
+from gatewatch_services.alerts.delivery.topic import TopicSender
 from gatewatch_services.alerts.streaming import Intake, run_alerts
 from gatewatch_services.bus import MemoryBus
 from gatewatch_services.clip_store import MemoryClipStore
 from gatewatch_services.runtime import Service
-from tests.services.alerts.helpers import eventually, fare, heartbeat, status, verdict
+from tests.services.alerts.helpers import (
+    eventually,
+    fare,
+    free_port,
+    heartbeat,
+    make_site,
+    raise_alert,
+    status,
+    verdict,
+)
 
 TRAFFIC = [
     (Topic.FARES, fare(9.5)),
@@ -48,9 +59,9 @@ def all_committed(bus):
 
 
 @contextmanager
-def running(site, bus):
-    life = Service()
-    thread = threading.Thread(target=run_alerts, args=(site, bus, MemoryClipStore(), life))
+def running(site, bus, connect=None):
+    life, connect = Service(), connect or (lambda: bus)
+    thread = threading.Thread(target=run_alerts, args=(site, connect, MemoryClipStore(), life))
     thread.start()
     try:
         yield
@@ -81,6 +92,22 @@ def test_what_cannot_be_used_is_a_dead_letter_and_other_stations_are_left_alone(
     assert len(reasons) == 3
     assert "the station has no gate 'gate-9'" in reasons
     assert published(bus) == EXPECTED
+
+
+def test_the_console_opens_and_old_alerts_wait_while_the_broker_is_away(start, tmp_path, bus):
+    site, back = make_site(tmp_path, port=free_port()), threading.Event()
+    earlier = start(site, [TopicSender(site.station)])
+    unsent = raise_alert(earlier, 5)
+    earlier.store.close()
+
+    def answers():
+        with suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{site.alerts.port}/health").is_success
+
+    with running(site, bus, lambda: back.wait(120) and bus):
+        eventually(answers)
+        back.set()
+        eventually(lambda: published(bus) == [(unsent, "jump_over")])
 
 
 def intake_of(service, bus):

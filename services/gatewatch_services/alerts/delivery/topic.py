@@ -13,18 +13,18 @@ class TopicSender(Sender):
     kind = "kafka"
     longest_pause = 0.5
 
-    def __init__(self, producer: Producer, station: str) -> None:
+    def __init__(self, station: str, producer: Producer | None = None) -> None:
         super().__init__(Destination(name=KAFKA_DESTINATION))
-        self._producer, self._station = producer, station
+        self.producer, self._station = producer, station
         self._unconfirmed: set[str] = set()
 
     def send(self, events: Sequence[str]) -> None:
+        if self.producer is None:
+            raise DeliveryError("the broker has not answered yet")
         for body in events:
             if body not in self._unconfirmed:  # The producer itself retries what it has been given.
-                self._producer.send(
-                    Topic.ALERTS, self._station, body.encode(), {"content-type": CONTENT_TYPE}
-                )
+                self.producer.send(Topic.ALERTS, self._station, body.encode(), {"content-type": CONTENT_TYPE})
                 self._unconfirmed.add(body)
-        if not self._producer.flush(self.timeout):
+        if not self.producer.flush(self.timeout):
             raise DeliveryError("the broker has not acknowledged")
         self._unconfirmed.clear()

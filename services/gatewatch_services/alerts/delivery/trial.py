@@ -48,7 +48,7 @@ def _try_kafka(site: Site, body: str) -> str | None:
     timer.start()
     try:
         with KafkaBus(site.stream, given_up) as bus:
-            return _try(TopicSender(bus.producer(), site.station), body)
+            return _try(TopicSender(site.station, bus.producer()), body)
     except StoppedError:
         return f"no answer from {site.stream.kafka.brokers}"
     except GatewatchError as error:
