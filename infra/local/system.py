@@ -2,7 +2,7 @@
 
 import sqlite3
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -21,9 +21,8 @@ _HTTP = httpx.Client(trust_env=False, timeout=30)
 
 
 class ServiceProcess(Process):
-    def __init__(self, name: str, site: Path, log: Path, *options: str, env: Mapping[str, str] = {}) -> None:
+    def __init__(self, command: Sequence[str], log: Path, env: Mapping[str, str] | None = None) -> None:
         self.port = free_port()
-        command = [sys.executable, "-m", "gatewatch_services", name, "--site", str(site), *options]
         super().__init__([*command, "--metrics-port", str(self.port)], log, env)
 
     def ready(self) -> bool:
@@ -66,10 +65,13 @@ class System:
         self.site_file.write_text(yaml.safe_dump({**site, **sections}))
         self.site = load_site(self.site_file)
 
-    def launch(self, name: str, *options: str, env: Mapping[str, str] = {}) -> ServiceProcess:
-        """Does not wait until the service is ready."""
+    def launch(
+        self, name: str, *options: str, env: Mapping[str, str] | None = None, under: Sequence[str] = ()
+    ) -> ServiceProcess:
+        """Does not wait until the service is ready. `under` is a program to run it with."""
+        command = [*under, sys.executable, "-m", "gatewatch_services", name, "--site", str(self.site_file)]
         log = self.folder / f"{name}-{len(self.services)}.log"
-        self.services.append(ServiceProcess(name, self.site_file, log, *options, env=env).launch())
+        self.services.append(ServiceProcess([*command, *options], log, env).launch())
         return self.services[-1]
 
     def stored(self, query: str = "SELECT * FROM passages ORDER BY time") -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition, 
 
 from gatewatch.messages import Topic
 from gatewatch_services.bus.interface import BusError, Consumer, OnAssigned, Partition, Position, Record
-from gatewatch_services.runtime.metrics import CONSUMER_LAG
+from gatewatch_services.runtime.metrics import CONSUMED, CONSUMER_LAG, PARTITIONS
 
 REQUEST_MS = 2000
 LAG_REPORT_SECONDS = 1
@@ -47,6 +47,7 @@ class GroupConsumer(Consumer):
         self._topics = {name: topic for topic, name in names.items()}
         self._rebalances, self._changes_seen = _Rebalances(), 0
         self._reported = 0.0
+        self._consumed = {topic: CONSUMED.labels(group, topic) for topic in names}
 
     def join(self) -> None:
         self._client.subscribe(list(self._topics), listener=self._rebalances)
@@ -75,6 +76,7 @@ class GroupConsumer(Consumer):
             partition = Partition(self._topics[name], number)
             records += [Record(partition, record.offset, record.value or b"") for record in batch]
             self.positions[partition] = batch[-1].offset + 1
+            self._consumed[partition.topic].inc(len(batch))
             self.problem = None
         if time.monotonic() - self._reported > LAG_REPORT_SECONDS:
             self._report()
@@ -135,10 +137,9 @@ class GroupConsumer(Consumer):
     def _report(self) -> None:
         self._reported = time.monotonic()
         for topic in self._names:
-            waiting = sum(
-                self.lag(partition) or 0 for partition in self.positions if partition.topic == topic
-            )
-            CONSUMER_LAG.labels(self._group, topic).set(waiting)
+            lags = [self.lag(partition) or 0 for partition in self.positions if partition.topic == topic]
+            CONSUMER_LAG.labels(self._group, topic).set(sum(lags))
+            PARTITIONS.labels(self._group, topic).set(len(lags))
         self._check_health()
 
     def _native(self, partition: Partition) -> Any:

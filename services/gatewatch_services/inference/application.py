@@ -1,6 +1,7 @@
 """The Ray Serve application: one deployment for each model."""
 
 import asyncio
+import os
 from typing import Any
 
 import cv2

@@ -10,6 +10,8 @@ _DURATIONS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 DROPS = Counter("gatewatch_drops", "Messages, frames or opinions given up.", ("what", "cause"))
 DEAD_LETTERS = Counter("gatewatch_dead_letters", "Messages refused, by the topic they were on.", ("topic",))
 CONSUMER_LAG = Gauge("gatewatch_consumer_lag", "Messages waiting for this instance.", ("group", "topic"))
+CONSUMED = Counter("gatewatch_consumed", "Messages read by this instance.", ("group", "topic"))
+PARTITIONS = Gauge("gatewatch_partitions", "Partitions that this instance holds.", ("group", "topic"))
 REACHABLE = Gauge("gatewatch_reachable", "1 while Kafka, Redis or Ray answers.", ("component",))
 
 # Ingest
