@@ -15,7 +15,8 @@ def test_schemathesis_finds_no_server_error(service, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(
         f'[parameters]\nalert_id = "{raise_alert(service, 5)}"\nfollow = false'
     )
-    token = service.store.accounts.add_token(Account(name="schemathesis", role="admin"), "test")
+    # No route takes a name with a space, so the run cannot replace or remove its own token.
+    token = service.store.accounts.add_token(Account(name="the fuzzer", role="admin"), "test")
     with service.working(filmed), serving(service) as address:
         command = [
             sys.executable,
