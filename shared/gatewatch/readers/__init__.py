@@ -1,5 +1,6 @@
 """Every kind of recording as `Frames`, and fares files as `Fare`s. See docs/formats.md."""
 
+import logging
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -17,7 +18,8 @@ from gatewatch.settings.reading import ReadingSettings
 
 __all__ = ["Findings", "read_fares", "read_infrared", "read_recording"]
 
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{]|null))')
+# Also under a comment or a code fence, so that the message is about JSON.
+_JSON_START = re.compile(r'\s*((//|/\*|#|```).*\n\s*)?(\{\s*["}]|\[\s*([\[\]{]|null))')
 _NTU_START = re.compile(r"\d+ *\n(\d+ *\n)+\S+( \S+){9} *\n25 *\n")
 
 
@@ -30,8 +32,9 @@ def read_recording(
     """The recording in runs of whole frames, in metres in the camera's own axes. Raises InputError.
 
     `on_progress` is told the share read so far, and `findings` is filled in with the format and the like.
+    Without `findings`, what had to be assumed is logged.
     """
-    settings, findings = settings or ReadingSettings(), findings or Findings()
+    settings, wanted, findings = settings or ReadingSettings(), findings, findings or Findings()
     report = on_progress or (lambda _: None)
     if _is_mcap(path):
         from gatewatch.recordings import read_skeletons
@@ -43,6 +46,8 @@ def read_recording(
             for frames in Assembler(file, _source(file, settings), settings, findings).frames():
                 report(file.progress)
                 yield frames
+    for note in [] if wanted else findings.notes:
+        logging.getLogger("gatewatch").warning("%s: %s", path, note)
     report(1)
 
 
@@ -69,7 +74,7 @@ def _source(file: TextFile, settings: ReadingSettings) -> Source:
     if _is_ntu(file.path) or _NTU_START.match(start):
         from gatewatch.readers.ntu import read_ntu
 
-        return read_ntu(file)
+        return read_ntu(file, settings)
     return read_table(file, settings)
 
 

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
+from operator import itemgetter
 from typing import Any
 
 from gatewatch.readers import names
@@ -101,7 +103,24 @@ def _is_point(value: object) -> bool:
 def _listed(joints: list[Any]) -> Joints:
     if all(type(joint) is list and len(joint) == 3 for joint in joints):  # The usual case, at speed.
         return dict(enumerate(joints))
+    if (alike := _alike(joints)) is not None:
+        return alike
     return {_label(joint, place): _position(joint) for place, joint in enumerate(joints)}
+
+
+def _alike(joints: list[Any]) -> Joints | None:
+    """The other usual case: objects that all have the first one's keys, and plain numbers under them."""
+    keys = _joint_keys(tuple(joints[0]) if isinstance(joints[0], dict) else ())
+    if not keys.axes or isinstance(joints[0][keys.axes[0]], str):
+        return None
+    try:
+        places = list(map(itemgetter(*keys.axes), joints))
+        if keys.confidence:
+            states = map(itemgetter(keys.confidence), joints)
+            places = [at if _is_seen(state) else UNSEEN for at, state in zip(places, states, strict=True)]
+    except (KeyError, TypeError):
+        return None
+    return dict(zip(map(_label, joints, count()), places, strict=True) if keys.name else enumerate(places))
 
 
 def _label(joint: object, place: int) -> str | int:

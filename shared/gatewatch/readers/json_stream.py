@@ -13,6 +13,7 @@ from gatewatch.readers.text import BLOCK, TextFile
 MAX_DEPTH = 12
 _SPACE = re.compile(r"\s*")
 _OPENING = re.compile(r"[\[{]")
+_CLOSINGS = re.compile(r"[\]}\s]*")
 _DECODER = json.JSONDecoder()
 
 
@@ -29,7 +30,7 @@ class JsonStream:
         self._text, self._at, self._line, self._ended = "", 0, 1, False
 
     def records(self) -> Iterator[Record]:
-        """The outermost objects and lists that `is_record` accepts. It is offered none longer than a block."""
+        """The outermost values that `is_record` accepts. It is offered none longer than a block."""
         while self._next():
             yield from self._value(None, 0)
             if self._next() == ",":
@@ -64,6 +65,9 @@ class JsonStream:
             yield from self._value(key, depth + 1)
             if self._next() != closing:
                 self._expect(",")
+                # A recorder that writes a comma after each frame leaves one at the very end.
+                if self._next() == closing and not _CLOSINGS.fullmatch(self._text, self._at):
+                    raise self._invalid("a value")
         self._move(self._at + 1)
 
     def _scalar(self) -> object:

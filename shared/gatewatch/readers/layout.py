@@ -100,7 +100,7 @@ def _headers(table: Table) -> Iterator[tuple[int, list[str]]]:
 
 def _groups(cells: list[str]) -> list[str]:
     """A blank cell belongs with the one before it."""
-    return list(accumulate(cells, lambda group, cell: cell or group))
+    return list(accumulate(cells, lambda group, cell: cell or group, initial=""))[1:]
 
 
 def _with_axes(cells: list[str], width: int) -> list[str]:
@@ -135,7 +135,9 @@ def _meaning(column: str) -> names.JointField | None:
 def _has_only_axes(columns: list[str]) -> bool:
     """x, y and z, once or many times, and nothing that says of which joint. pandas adds .1, .2 and so on."""
     held = [_meaning(re.sub(r"\.\d+$", "", name)) for name in columns]
-    bare = (None, "x") in map(_meaning, columns) and all(each.joint is None for each in filter(None, held))
+    bare = names.JointField(None, "x") in map(_meaning, columns) and all(
+        each.joint is None for each in filter(None, held)
+    )
     return bare and names.find(names.JOINT, columns) is None
 
 
@@ -146,18 +148,20 @@ def _is_unit(name: str, unit: str) -> bool:
 def find_other_columns(layout: Layout, table: Table, columns: list[str]) -> None:
     """The time, frame and body, among `columns`, in which the joints' own are blank."""
 
-    def variety(column: int) -> int:
+    def variety(column: int | None) -> int:
         return len(set(column_cells(table.head, layout, column)))
 
-    layout.time = names.find(names.TIME, columns)
+    whole_seconds = [name * (names.time_unit(name) == "s") for name in columns]
+    split = any(whole_seconds) and names.find(names.NANOSECONDS, columns) is not None
+    layout.time = names.find(names.TIME, whole_seconds if split else columns)
     # Beside a time of day in whole seconds there is often the sensor's own clock.
     other = names.find(names.TIME[:3], [name * (n != layout.time) for n, name in enumerate(columns)])
-    if layout.time is not None and other is not None and variety(other) > 8 * variety(layout.time):
-        layout.time = layout.time if names.find(names.NANOSECONDS, [columns[other]]) == 0 else other
+    if not split and variety(other) > 8 * variety(layout.time):
+        layout.time = other
     layout.date = names.find(names.DATE, columns)
     if layout.time is None:
         layout.time, layout.date = layout.date, None
-    elif names.time_unit(columns[layout.time]) == "s":
+    elif split:
         layout.nanoseconds = names.find(names.NANOSECONDS, columns)
     layout.frame = names.find(names.FRAME, columns)
     layout.body = body = names.find(names.BODY, columns)

@@ -48,8 +48,9 @@ def loose_source(
         if len(sample) == SAMPLE_ROWS or len(start) == MAX_EMPTY_START:
             break
     if not sample:
+        which = "first " * (len(start) == MAX_EMPTY_START)
         raise file.error(
-            f"no skeletons found in its {'first ' * (len(start) == MAX_EMPTY_START)}{len(start):,} frames"
+            f"no skeletons found in its {which}{len(start):,} frames" if start else "it holds no frames"
         )
 
     labels = list(dict.fromkeys(label for body in sample for label in body.joints if label != ""))

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -78,7 +79,7 @@ class JointField(NamedTuple):
 @lru_cache(maxsize=4096)
 def squash(name: str) -> str:
     """Only the letters and digits, in lower case."""
-    return "".join(filter(str.isalnum, name.casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
 def find(patterns: Iterable[str], names: Sequence[str]) -> int | None:
@@ -130,6 +131,7 @@ def time_unit(name: str) -> TimeUnit | None:
     return next((unit for unit, pattern in _TIME_UNITS if re.fullmatch(f"(in)?({pattern})", ending)), None)
 
 
+@lru_cache(maxsize=256)
 def confidence(cell: str) -> float:
     """A confidence or tracking state as a number, 0 for unseen; NaN if it is neither."""
     try:

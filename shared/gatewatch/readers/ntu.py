@@ -32,8 +32,9 @@ class _Frame(NamedTuple):
     """Each body's `[joints, values]`."""
 
 
-def read_ntu(file: TextFile) -> Source:
-    return Source("ntu skeleton", KINECT_V2.map.joint_names, _rows(file), timed=False, units="m", rate=RATE)
+def read_ntu(file: TextFile, settings: ReadingSettings) -> Source:
+    rows = _rows(file, settings.rate or RATE)
+    return Source("ntu skeleton", KINECT_V2.map.joint_names, rows, timed=True, time_unit="s", units="m")
 
 
 def read_ntu_infrared(path: str | PathLike[str], settings: ReadingSettings) -> Iterator[InfraredFrame]:
@@ -83,7 +84,7 @@ def video_of(path: Path) -> Path | None:
     return next((folder / name for folder in folders if (folder / name).is_file()), None)
 
 
-def _rows(file: TextFile) -> Iterator[Rows]:
+def _rows(file: TextFile, rate: float) -> Iterator[Rows]:
     frames = enumerate(_frames(file))
     nobody = {"": np.zeros((JOINTS, _VALUES))}
     while block := list(islice(frames, BLOCK_FRAMES)):
@@ -95,7 +96,7 @@ def _rows(file: TextFile) -> Iterator[Rows]:
         lines, numbers, bodies, tables = zip(*rows, strict=True)
         values = np.array(tables)
         joints = KINECT_V2.map.joints(values[..., _POSITION], values[..., _STATE])
-        yield Rows(np.array(lines), np.array(numbers, float), list(bodies), joints)
+        yield Rows(np.array(lines), np.array(numbers) / rate, list(bodies), joints)
 
 
 def _frames(file: TextFile) -> Iterator[_Frame]:
@@ -108,9 +109,7 @@ def _frames(file: TextFile) -> Iterator[_Frame]:
             body = lines.words("a body's id")[0]
             if lines.count("joints", 1000) != JOINTS:
                 raise file.error(f"expected {JOINTS} joints", lines.number)
-            bodies[f"{body}-{place}" if body in bodies else body] = np.array(
-                [lines.joint() for _ in range(JOINTS)]
-            )
+            bodies[f"{body}-{place}" if body in bodies else body] = lines.joints()
         yield _Frame(line, bodies)
     if lines.remain():
         raise file.error(f"more follows the {count} frames that the first line announces", lines.number)
@@ -138,11 +137,21 @@ class _Lines:
             raise self._file.error(f"expected the number of {things}, not {text[:40]!r}", self.number)
         return int(text)
 
-    def joint(self) -> list[float]:
-        try:
-            values = [float(word.replace(",", ".")) for word in self.words("a joint")]
-        except ValueError:
-            values = []
-        if len(values) != _VALUES:
-            raise self._file.error(f"expected a joint's {_VALUES} numbers", self.number)
+    def joints(self) -> NDArray[np.float64]:
+        """One body's `[joints, values]`."""
+        taken = [(number, line.replace(",", ".")) for number, line in islice(self._lines, JOINTS)]
+        self.number = taken[-1][0] if taken else self.number
+        if len(taken) < JOINTS:
+            raise self._file.error("the file is cut short: a joint should follow", self.number)
+        if (values := _parsed([line for _, line in taken])) is None:
+            wrong = next((number for number, line in taken if _parsed([line]) is None), self.number)
+            raise self._file.error(f"expected a joint's {_VALUES} numbers", wrong)
         return values
+
+
+def _parsed(lines: list[str]) -> NDArray[np.float64] | None:
+    try:
+        values = np.loadtxt(lines, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return values if values.shape == (len(lines), _VALUES) else None

@@ -45,12 +45,14 @@ class WrittenTimes:
         """`sample` is some of the file's times, of which one may show whether days or months come first."""
         self._zone: tzinfo = UTC if settings.timezone == "UTC" else ZoneInfo(settings.timezone)
         self._order = settings.date_order or next(filter(None, map(_evident_order, sample)), None)
-        self._previous = -math.inf
+        self._previous, self._previous_text = -math.inf, ""
 
     def seconds(self, text: str) -> float:
         """Raises ValueError, with the cause."""
+        if text and text == self._previous_text:  # The next body of the same frame.
+            return self._previous
         try:
-            self._previous = self._read(text[:100])
+            self._previous, self._previous_text = self._read(text[:100]), text
         except OverflowError:
             raise ValueError(f"{text[:40]!r} is out of range") from None
         return self._previous

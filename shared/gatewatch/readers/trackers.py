@@ -170,7 +170,7 @@ def tracker_named_by(joint_names: Iterable[str]) -> Tracker | None:
 
 
 def numbering(numbers: Collection[int]) -> range:
-    """A tracker's joints count from 0 or from 1, but Nuitrack's own numbers skip those that it never fills."""
+    """Joints count from 0 or from 1, but Nuitrack's own numbers skip those that it never fills."""
     skips = max(numbers) in (23, 24) and 0 not in numbers and len(numbers) < 25
     return range(25) if skips else range(min(*numbers, 1), max(numbers) + 1)
 

@@ -39,7 +39,7 @@ def unnamed_layout(table: Table, settings: ReadingSettings) -> Layout:
     wide = [row for row in table.head if len(row.cells) >= _FEWEST_NUMBERS]
     header = None
     while wide and _is_header(table, wide[0].cells):
-        header = wide.pop(0)
+        header = wide.pop(0)  # The last of them, since a title may stand above it.
     layout, spare = _wide_layout(table, wide, settings) if wide else _long_layout(table, settings)
     if header:
         find_other_columns(layout, table, [name if n in spare else "" for n, name in enumerate(header.cells)])
@@ -50,8 +50,10 @@ def unnamed_layout(table: Table, settings: ReadingSettings) -> Layout:
 
 def _is_header(table: Table, cells: list[str]) -> bool:
     """Words, or the columns' own numbers."""
+    if looks_written(cells[0]):
+        return False  # A frame with nobody in it.
     counts_up = all(a.isdecimal() and b == str(int(a[:9]) + 1) for a, b in pairwise(cells[-40:]))
-    return counts_up or (not any(map(table.is_number, cells)) and any(cells[-40:-1]))
+    return counts_up or not any(map(table.is_number, cells))
 
 
 def _wide_layout(table: Table, rows: Sequence[Row], settings: ReadingSettings) -> tuple[Layout, list[int]]:
@@ -91,7 +93,7 @@ def _guesses(tracker: Tracker, width: int) -> Iterator[_Guess]:
 
 
 def _long_layout(table: Table, settings: ReadingSettings) -> tuple[Layout, list[int]]:
-    """A row a joint: x, y and z, as a rule soon after a column that goes round the joints' names or numbers."""
+    """A row a joint: x, y and z, most often after a column that goes round the joints' names or numbers."""
     width = len(table.head[-1].cells) if table.head else 0
     rows = [row for row in table.head if len(row.cells) == width and any(map(table.is_number, row.cells))]
     for column in range(width - 3):

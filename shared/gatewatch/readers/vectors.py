@@ -14,9 +14,18 @@ def components(text: str) -> list[str]:
     parts = _BETWEEN.split(_AXIS.sub("", bare))
     if len(parts) == 1 and bare.count(",") > 1:
         parts = parts[0].split(",")
+    if len(parts) == 1 and text.startswith("(") and text.endswith(")"):
+        return [text]  # An accountant's minus sign must not vanish.
     return parts if all(map(_NUMBER.fullmatch, parts)) else [bare]
 
 
 def holds_vectors(cells: list[str]) -> bool:
     """Whether a row has a skeleton's worth of vectors, or of the halves that its separator made of them."""
-    return sum(cell[:1] in "(<[{" or len(components(cell)) > 1 for cell in cells if cell) >= 8
+    return sum(map(_is_vector, cells)) >= 8
+
+
+def _is_vector(cell: str) -> bool:
+    if cell.startswith(tuple("(<[{")) and not cell.endswith(tuple(")>]}")):
+        return True
+    parts = components(cell)
+    return len(parts) > 2 or (len(parts) == 2 and cell.count(".") == 2)  # Unlike 1 234.5

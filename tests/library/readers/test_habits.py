@@ -1,6 +1,7 @@
 """One person's walk, written in the many ways that people's own recorders write it."""
 
 import json
+import re
 from datetime import UTC, datetime
 
 import numpy as np
@@ -84,6 +85,7 @@ TABLES = {
             *(f"({n},Tracked,{x},{y},{z},277.9,209.2)" for n, (x, y, z) in zip(NAMES, body, strict=True)),
         ],
     ),
+    "a padded title and no header": lambda walk: walk.wide([["My walk", *[""] * 75]], plain),
     "every x, then every y": lambda walk: walk.wide([], lambda t, b: [t, *np.transpose(b).ravel()]),
     "quaternions after all positions": lambda walk: walk.wide(
         [], lambda time, body: plain(time, body) + [0.7, 0.1, 0.1, 0.7] * 32, order=AZURE
@@ -91,6 +93,9 @@ TABLES = {
     "an early Azure SDK": lambda walk: walk.wide([], plain, order=AZURE_26),
     "an id that numbers the rows": lambda walk: walk.named(
         first=["id", "time"], cells=lambda time: [round(time * 30), time]
+    ),
+    "nanoseconds before seconds": lambda walk: walk.named(
+        first=["stamp.nsec", "stamp.sec"], cells=lambda time: divmod(round(time * 1e9), 10**9)[::-1]
     ),
     "a coarse time beside the sensor's": lambda walk: walk.named(
         first=["Time", "RelativeTime"], cells=lambda time: [clock(time, "%H:%M:%S"), round(time * 1e7)]
@@ -126,6 +131,7 @@ JSON = {
     "bare lists": lambda walk: walk.json(lambda _, body: body),
     "a list a line": lambda walk: "".join(f"{body}\n" for _, body in walk.each()),
     "lists of points": lambda walk: walk.json(lambda _, body: list(map(xyz, body))),
+    "a comma after the last frame": lambda walk: walk.json(lambda _, body: body)[:-1] + ",\n]",
     "one flat list": lambda walk: walk.json(lambda time, body: {"t": time, "joints": _flat(body)}),
     "a dated recording": lambda walk: walk.json(
         lambda time, body: {"frame": round(time * 30), "positions": body},
@@ -168,6 +174,11 @@ def test_the_walk_comes_back(habit, walk, read):
     assert len(set(got.bodies)) == 1
     np.testing.assert_allclose(got.times - got.times[0], np.arange(FRAMES) / 30, atol=2e-3)
     np.testing.assert_allclose(got.joints[:, Joint.HEAD : 15], walk.joints[:, Joint.HEAD :], atol=1e-3)
+
+
+def test_a_number_in_brackets_is_not_taken_for_a_vector(walk, read):
+    with pytest.raises(InputError, match=r"'\(0.\d+\)' is not a number"):
+        read(re.sub(r"-([\d.]+)", r"(\1)", walk.named()))
 
 
 def test_bodies_side_by_side_each_keep_their_number(walk, read):

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -172,9 +173,11 @@ class Player:
             except GatewatchError as error:
                 self._playing.pop(camera).feed.give_up(str(error))
         # Fares go first: a passage must never be ruled on before the fare that paid for it is there.
-        fares = [fare for stretch in stretches.values() for fare in stretch.fares]
-        for fare in sorted(fares, key=lambda fare: fare.time):
-            self._outbox.put(Topic.FARES, FareMessage(station=self._station, time=fare.time, gate=fare.gate))
+        fares = Counter((fare.time, fare.gate) for stretch in stretches.values() for fare in stretch.fares)
+        for (time, gate), count in sorted(fares.items()):
+            for nth in range(count):  # Two equal rows are two fares, and each has the same id if sent again.
+                fare = FareMessage(station=self._station, time=time, gate=gate, id=f"{time:.3f}-{nth}")
+                self._outbox.put(Topic.FARES, fare)
         self._heartbeat(until, [self._playing[camera].head for camera in stretches])
         for camera, stretch in stretches.items():
             self._show(playing := self._playing[camera], stretch, now)
