@@ -46,7 +46,7 @@ class Passage:
     gate: str
     direction: Direction
     bodies: tuple[str, ...]
-    """The tracker's ids for the people in the clip."""
+    """The tracker's ids for the people in the clip; first, this person's at the crossing."""
     measures: Measures
     camera_fault: str | None = None
     """Why the camera could not be trusted at the time, if so."""

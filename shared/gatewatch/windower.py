@@ -128,6 +128,7 @@ class Windower:
             barrier_height=gate.barrier_height,
         )
         self._knocks.add(clip.person, gate)
+        at_barrier = sorted(own, key=lambda row: abs(row.time - crossing.time))
         identity = repr((self._station, self._camera, gate.id, crossing.sign, f"{crossing.time:.6f}"))
         passage = Passage(
             id=hashlib.blake2b(identity.encode(), digest_size=12).hexdigest(),
@@ -135,7 +136,7 @@ class Windower:
             camera=self._camera,
             gate=gate.id,
             direction="in" if crossing.sign > 0 else "out",
-            bodies=tuple(dict.fromkeys(row.body for row in own + others)),
+            bodies=tuple(dict.fromkeys(row.body for row in at_barrier + others)),
             measures=measure(clip),
             camera_fault=self.camera_fault,
         )

@@ -90,6 +90,12 @@ def test_one_wild_frame_is_no_passage():
     assert sightings(frames) == []
 
 
+def test_the_id_held_at_the_crossing_comes_first():
+    before, after = walker("old", (0, 0, -2), (1, 0, -1)), walker("new", (1.2, 0, -0.8), (4, 0, 2))
+    ((passage, _),) = sightings(recording(before, after))
+    assert passage.bodies == ("new", "old")
+
+
 def test_clip_is_in_the_gate_frame_with_the_nearest_person_and_no_poster():
     poster, far = walker("poster", (0, 1.3, 0), (9, 1.3, 0)), walker("far", (4, -1, 3), (8, -1, 2))
     near = walker("near", (4, 0, -2), (8, 0, -0.5))
