@@ -57,7 +57,7 @@ class KnockDetector:
     def add(self, person: Floats, gate: Gate) -> None:
         """Take a passage's `[frames, joints, 3]`, in the gate's frame."""
         for index, excess in enumerate(_excesses(person, gate)):
-            if math.isfinite(excess):
+            if not math.isnan(excess):
                 alarm = _SYMPTOMS[index].alarm
                 evidence = self._evidence[index] = min(
                     max(self._evidence[index] + excess, 0), alarm + _MARGIN
@@ -66,7 +66,7 @@ class KnockDetector:
 
 
 def _excesses(person: Floats, gate: Gate) -> list[float]:
-    """How far past each symptom's tolerance, in tolerances; nothing unless this is a plain, level walk."""
+    """How far past each symptom's tolerance, in tolerances. Only a plain walk or the impossible counts."""
     person = person[np.isfinite(person[:, Joint.PELVIS, 2] + person[:, Joint.NECK, 2])]
     if len(person) < _MIN_FRAMES:
         return []
@@ -75,10 +75,15 @@ def _excesses(person: Floats, gate: Gate) -> list[float]:
     _, (slant, spread, climb), (_, _, bounce) = (centred.T @ centred / len(centred)).tolist()
     aside, forward, up = (person[:, Joint.NECK] - pelvis).mean(axis=0).tolist()
     is_level = spread > 0.2**2 and bounce - climb**2 / spread < 0.045**2 and abs(climb) < 0.5 * spread
-    if not is_level or up < 1.5 * math.hypot(aside, forward):
+    is_upright = up > 1.5 * math.hypot(aside, forward)
+    rise, sure = _rise(person)
+    # Wherever the legs are guessed to be, nobody sits that low or stands that far above the cabinets.
+    lowest = -0.6 if is_upright and sure else -1.0
+    if rise < lowest or rise > gate.barrier_height + 0.2:
+        return [math.inf]
+    if not (is_level and is_upright):
         return []
 
-    rise, sure = _rise(person)
     across = person[:, SHOULDERS[0]] - person[:, SHOULDERS[1]]
     # A real lean tips the shoulders less than the trunk, or the other way; a rolled camera tips both alike.
     tip = _quantile(np.arctan2(across[:, 2] * -np.sign(across[:, 0]), np.abs(across[:, 0])), 0.5)
@@ -89,7 +94,8 @@ def _excesses(person: Floats, gate: Gate) -> list[float]:
         abs(math.atan2(slant, spread)) / math.radians(11),
     ]
     excesses = [min(float(ratio) - 1, _MOST_FROM_ONE) for ratio in ratios]
-    if sure and rise > 0:  # Walking on air looks like jumping, so one clear case is enough.
+    # Walking on air looks like jumping, and sloping into the floor like ducking: one clear case is enough.
+    if sure and (rise > 0 or abs(climb) > 0.08 * spread):
         excesses[0] = ratios[0] - 1
     return excesses
 
