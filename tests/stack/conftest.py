@@ -8,7 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from gatewatch.settings.stream import StreamSettings
+from gatewatch_services.bus.kafka import KafkaBus
 from infra.local.servers import Kafka, Redis, free_port
+from infra.local.system import System
 
 
 def pytest_itemcollected(item):
@@ -57,19 +59,32 @@ def redis_server(tmp_path_factory):
         yield server
 
 
-@pytest.fixture
-def stream_settings(kafka, redis_server):
-    """Topics, groups and keys of this test's own."""
+def own_settings(kafka, redis_server, **settings):
+    """Topics, groups and keys that no other test has."""
     return StreamSettings(
         prefix=f"{secrets.token_hex(4)}.",
         kafka={"brokers": f"127.0.0.1:{kafka.port}", "partitions": 2},
         redis={"port": redis_server.port},
+        **settings,
     )
 
 
 @pytest.fixture
-def kafka_bus(stream_settings):
-    from gatewatch_services.bus.kafka import KafkaBus
+def stream_settings(kafka, redis_server):
+    return own_settings(kafka, redis_server)
 
+
+@pytest.fixture
+def kafka_bus(stream_settings):
     with KafkaBus(stream_settings) as bus:
         yield bus
+
+
+@pytest.fixture(scope="session")
+def make_system(kafka, redis_server, tmp_path_factory):
+    """`with make_system(site, **stream) as system`, then `system.launch("windowing")` and so on."""
+
+    def make(site, **stream):
+        return System(tmp_path_factory.mktemp("system"), own_settings(kafka, redis_server, **stream), site)
+
+    return make

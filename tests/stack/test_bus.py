@@ -1,6 +1,7 @@
 """One contract for the bus on Kafka and in memory, and what only Kafka has."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from kafka import KafkaAdminClient
@@ -55,7 +56,8 @@ def test_a_group_divides_the_partitions_and_hands_them_back(bus):
     one, two = (bus.consumer([Topic.SKELETONS], "sharers") for _ in range(2))
 
     def shares(*consumers):
-        return [len(consumer.poll(0.1) or consumer.positions) for consumer in consumers]
+        with ThreadPoolExecutor() as threads:  # A rebalance needs both to be polling.
+            return list(threads.map(lambda consumer: len(consumer.poll(1) or consumer.positions), consumers))
 
     wait_for(lambda: shares(one, two) == [1, 1], "a partition each")
     assert one.positions.keys() != two.positions.keys()

@@ -17,13 +17,16 @@ LAG_REPORT_SECONDS = 1
 class _Rebalances(ConsumerRebalanceListener):  # type: ignore[misc]
     """Runs on the client's I/O thread, where nothing may block, so it only counts."""
 
-    def __init__(self) -> None:
+    def __init__(self, client: Any) -> None:
+        self._client = client
         self.changes = 0
         self.settled = False
 
     def on_partitions_revoked(self, revoked: Any) -> None:
         self.settled = False
         self.changes += 1
+        # Or kafka-python forgets, for good, a rebalance that new metadata began and a poll's timeout cut.
+        self._client._coordinator.request_rejoin()
 
     def on_partitions_assigned(self, assigned: Any) -> None:
         self.changes += 1
@@ -45,19 +48,23 @@ class GroupConsumer(Consumer):
         self._client, self._names, self._group = client, names, group
         self._on_assigned, self._check_health = on_assigned, check_health
         self._topics = {name: topic for topic, name in names.items()}
-        self._rebalances, self._changes_seen = _Rebalances(), 0
+        self._rebalances, self._changes_seen = _Rebalances(client), 0
         self._reported = 0.0
         self._consumed = {topic: CONSUMED.labels(group, topic) for topic in names}
 
     def join(self) -> None:
         self._client.subscribe(list(self._topics), listener=self._rebalances)
+        self._partitions()  # A leader that does not know them yet would assign none.
 
     def take_all(self) -> None:
+        self._client.assign(self._partitions())
+        self._rebalances.on_partitions_assigned(None)
+
+    def _partitions(self) -> list[Any]:
         numbers = {name: self._client.partitions_for_topic(name) for name in self._topics}
         if not all(numbers.values()):
             raise errors.UnknownTopicOrPartitionError
-        self._client.assign([TopicPartition(name, number) for name in numbers for number in numbers[name]])
-        self._rebalances.on_partitions_assigned(None)
+        return [TopicPartition(name, number) for name in numbers for number in numbers[name]]
 
     def poll(self, timeout: float, limit: int = 500) -> list[Record]:
         try:
