@@ -8,10 +8,12 @@ import numpy as np
 
 from gatewatch.clips import Clip
 from gatewatch.encoders.sequences import resample
-from gatewatch.skeleton import Floats
+from gatewatch.skeleton import CORE_JOINTS, Floats, Joint, seen_median
 
 BARRIER_REACH = 0.3
 """Metres along the lane within which a joint counts as over or under the barrier."""
+TRUNK = 0.4
+"""Metres from pelvis to neck, to which bodies are scaled away from a gate."""
 LARGEST = 4.0
 """Features are metres or metres a frame, so anything larger is a tracker's glitch."""
 
@@ -27,10 +29,14 @@ class Kinematics:
         return self
 
     def encode(self, clips: Sequence[Clip]) -> Floats:
-        """`[clips, frames, features]`. An unseen joint's features are zero, and a mask says so."""
+        """`[clips, frames, features]`. An unseen joint's features are zero; at a gate a mask says so."""
         joints = np.stack([resample(clip.person, self.frames) for clip in clips]).astype(np.float32)
-        barrier = np.array([clip.barrier_height for clip in clips], np.float32)
-        features = np.concatenate(_at_gate(joints, barrier[:, None, None]), axis=-1)
+        if self.at_gate:
+            barrier = np.array([clip.barrier_height for clip in clips], np.float32)
+            features = np.concatenate(_at_gate(joints, barrier[:, None, None]), axis=-1)
+        else:
+            core = np.stack([resample(clip.select(CORE_JOINTS).person, self.frames) for clip in clips])
+            features = np.concatenate(_anywhere(joints, core.astype(np.float32)), axis=-1)
         features[np.isnan(features)] = 0
         return np.clip(features, -LARGEST, LARGEST, out=features)
 
@@ -55,3 +61,19 @@ def _at_gate(joints: Floats, barrier: Floats) -> list[Floats]:
         middle_x,
         middle_y,
     ]
+
+
+def _anywhere(joints: Floats, core: Floats) -> list[Floats]:
+    """Pose and distances on a body of standard size; each joint's velocity and way from its usual place."""
+    neck, pelvis = core[:, :, [Joint.NECK]], core[:, :, [Joint.PELVIS]]
+    trunk = seen_median(np.linalg.norm(neck - pelvis, axis=-1, keepdims=True).swapaxes(0, 1))
+    scale = TRUNK / np.maximum(trunk, 0.1)[:, None]
+    first, second = np.triu_indices(len(CORE_JOINTS), 1)
+    padded = np.pad(joints, ((0, 0), (1, 1), (0, 0), (0, 0)), "edge")
+    features = [
+        scale * (joints - (neck + pelvis) / 2),
+        scale[..., 0] * np.linalg.norm(core[:, :, first] - core[:, :, second], axis=-1),
+        joints - seen_median(joints.swapaxes(0, 1))[:, None],
+        padded[:, 2:] - padded[:, :-2],
+    ]
+    return [feature.reshape(*joints.shape[:2], -1).astype(np.float32) for feature in features]

@@ -18,7 +18,7 @@ SUBSETS = {
     "AS3": (6, *range(14, 21)),
     "all": tuple(range(1, 21)),
 }
-LINES = (19, 2, 3, 6, 1, 8, 10, 12, 0, 7, 9, 11, 5, 14, 16, 18, 4, 13, 15, 17)
+LINES = (19, 2, 3, 6, 0, 7, 9, 11, 1, 8, 10, 12, 4, 13, 15, 17, 5, 14, 16, 18)
 """Where each of KINECT_1_JOINTS stands among a frame's 20 lines."""
 RATE = 15.0
 

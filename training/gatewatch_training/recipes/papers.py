@@ -59,15 +59,15 @@ MSR_DENSENET = replace(
 MSR_SWIFT = Recipe(
     MSR,
     Encoding(Kinematics(at_gate=False), joints=KINECT_1_JOINTS),
-    Swift(windows=((0, 32),)),
-    Schedule(60, 32, 4e-3, label_smoothing=0.1, mixed_precision=False),
+    Swift(width=128, windows=((0, 32),), input_dropout=0.2),
+    Schedule(150, 32, 4e-3, label_smoothing=0.1, mixup=0.4, mixed_precision=False),
     Augmentation(OTHER_PEOPLE),
 )
 UTD_FUSION = Recipe(
     UTD,
     Encoding(SkeletonMap(size=64, people=1, origin=("spine_mid",)), InfraredCrop(12, 48), KINECT_1_JOINTS),
     Fusion(infrared_width=16),
-    Schedule(30, 16, 1e-3, label_smoothing=0.1, clip_gradients=10),
+    Schedule(45, 16, 1e-3, label_smoothing=0.1, clip_gradients=10),
     Augmentation(OTHER_PEOPLE, video=Video(shift=0.12, brightness=0.15)),
     Pretraining(pose="imagenet"),
 )
@@ -90,6 +90,12 @@ PAPERS = {
     "msr-densenet": MSR_DENSENET,
     "msr-densenet-paper": MSR_DENSENET_PAPER,
     **with_each_stream("utd", UTD_FUSION),
+    # With 431 clips and no Kinetics weights, the streams learn alone and are then joined.
+    "utd-fusion": replace(
+        UTD_FUSION,
+        schedule=replace(UTD_FUSION.schedule, epochs=12, learning_rate=4e-4),
+        pretraining=Pretraining(pose="runs/utd-pose", infrared="runs/utd-ir"),
+    ),
     "ntu-densenet": NTU_DENSENET,
     **with_each_stream("ntu", NTU_FUSION),
 }
