@@ -30,6 +30,17 @@ MAX_RECORD_BYTES = 64_000_000
 SYNC_SECONDS = 0.5
 ROWS_PER_RUN = 4000
 
+# The MCAP library asks for as much memory as a damaged length claims.
+_DAMAGE = (
+    McapError,
+    struct.error,
+    msgpack.UnpackException,
+    ValueError,
+    TypeError,
+    LookupError,
+    MemoryError,
+    OverflowError,
+)
 _PICTURE = TypeAdapter(InfraredFrame)
 
 
@@ -90,7 +101,7 @@ def read_skeletons(
     path: str | PathLike[str], on_progress: Callable[[float], None] | None = None
 ) -> Iterator[Frames]:
     runs: list[Frames] = []
-    rows, until = 0, -np.inf
+    rows, until = ROWS_PER_RUN, -np.inf  # The first run stands alone, so that it shows when recording began.
     with _explained(path):
         for fields in _messages(path, "skeletons", on_progress):
             run = _frames(fields, after=until)
@@ -167,6 +178,6 @@ def _explained(path: str | PathLike[str]) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(path, error.strerror or str(error)) from error
-    except (McapError, struct.error, msgpack.UnpackException, ValueError, TypeError, LookupError) as error:
+    except _DAMAGE as error:
         cause = str(error)[:200] or "a record runs past its end"
         raise InputError(path, f"the recording is damaged: {cause}") from error

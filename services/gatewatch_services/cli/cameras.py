@@ -146,6 +146,10 @@ def _proposed(found: "Survey", gates: tuple["Gate", ...]) -> str:
     again = "calibrate again with --new-gates"
     lines.append("Gates are numbered from the left of someone walking in. Rename them to match the fares.")
     lines.append(f"If the paid side is the other one, {again} --reverse.")
+    if found.looks_mirrored:
+        lines.append(
+            f"People's left and right look swapped. If the plan is a mirror image, {again} --mirrored."
+        )
     if not found.barrier_known:
         lines.append(
             f"Nobody raised a hand, so the barriers are a guess: {abs(found.camera_place.imag):.2f} m along "

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gatewatch.calibration import lanes as plan
-from gatewatch.calibration.floor import find_floor
+from gatewatch.calibration.floor import find_floor, looks_mirrored
 from gatewatch.calibration.lanes import Lane, Places
 from gatewatch.errors import GatewatchError
 from gatewatch.frames import Frames
@@ -30,6 +30,8 @@ class Survey:
     """Where a hand was raised."""
     barrier_known: bool = False
     """Whether the barriers' place along the lanes is more than a guess."""
+    looks_mirrored: bool = False
+    """If the axes are left-handed, so is the plan, and the gates are numbered from the wrong end."""
 
     @property
     def camera_place(self) -> complex:
@@ -50,9 +52,8 @@ class Survey:
             [[turn.real, -turn.imag, 0, shift.real], [turn.imag, turn.real, 0, shift.imag], [0, 0, 1, 0]]
         )
         to_station = matrix @ np.vstack([self.to_station, [0, 0, 0, 1]])
-        return Survey(
-            to_station, lanes, paths, [mark * turn + shift for mark in self.marks], self.barrier_known
-        )
+        marks = [mark * turn + shift for mark in self.marks]
+        return replace(self, to_station=to_station, lanes=lanes, paths=paths, marks=marks)
 
     def reversed(self) -> "Survey":
         """With the paid side on the other side."""
@@ -70,7 +71,8 @@ def survey(runs: Iterable[Frames], *, reverse: bool = False, barrier_distance: f
     floor = find_floor(frames)
     tracks = plan.follow(frames.transformed(floor))
     hands = [place for track in tracks for place in plan.raised_hands(track)]
-    found = Survey(floor, [], [plan.path_of(track) for track in tracks if track.moved], hands)
+    paths = [plan.path_of(track) for track in tracks if track.moved]
+    found = Survey(floor, [], paths, hands, looks_mirrored=looks_mirrored(frames))
     found = found.moved(1j / plan.find_direction(found.paths), 0)
     found = found.moved(plan.straighten(found.paths, _barrier_line(found)), 0)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from gatewatch.calibration.floor import find_floor, looks_mirrored
+from gatewatch.calibration.floor import find_floor
 from gatewatch.calibration.survey import survey
 from gatewatch.errors import GatewatchError
 from gatewatch.frames import Frames
@@ -123,5 +123,5 @@ def test_too_little_is_said_so():
 
 
 def test_left_handed_axes_are_noticed(crowd):
-    assert not looks_mirrored(crowd)
-    assert looks_mirrored(replace(crowd, joints=crowd.joints * np.float32([-1, 1, 1])))
+    assert not survey([crowd]).looks_mirrored
+    assert survey([replace(crowd, joints=crowd.joints * np.float32([-1, 1, 1]))]).looks_mirrored
