@@ -18,7 +18,7 @@ soak: dev kafka
 	@$(ISOLATED) $(BIN)/python -m benchmarks.soak
 
 peers: dev
-	@$(BIN)/python -m benchmarks.peers
+	@benchmarks/peers/run
 
 $(VENV)/.serve: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) -e '.[serve]'
