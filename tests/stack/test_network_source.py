@@ -19,14 +19,14 @@ from tests.library.readers.exports import azure_json
 def test_a_tracker_on_the_network_gives_the_alerts_of_analyze(make_system, tmp_path):
     simulation = simulate(Scenario(seconds=40, seed=4, fraud_share=0.6, faults=0.3))
     placed = simulation.frames.transformed(simulation.site.cameras[0].to_station)
-    findings = analyze_frames([placed], simulation.site, simulation.fares)
+    findings = analyze_frames([placed], simulation.site, simulation.fares, "swift")
     expected = sorted((found.ruling for found in findings), key=lambda ruling: ruling.passage.time)
     recording, token = tmp_path / "azure.json", tmp_path / "token"
     recording.write_text(azure_json(simulation.frames))
     site = simulation.site.model_dump(mode="json", exclude_unset=True)
     site["cameras"][0]["source"] = {"kind": "network", "token_file": str(token), "clock": "sender"}
 
-    with make_system(site) as system:
+    with make_system(site, inference={"model": "swift"}) as system:
         for service in [system.launch(name) for name in ("inference", "windowing", "alerts", "ingest")]:
             service.wait_until_ready()
         with KafkaBus(system.site.stream) as bus:

@@ -22,6 +22,7 @@ MAX_BODIES = 200
 SAMPLE_ROWS = 300
 SAME_PERSON = 0.25
 """Metres. Two rows of one frame whose joints are this close show one person twice."""
+OR_IGNORE_TIMES = "; or set reading.rate to do without its times"
 _TWIN = " #"
 _UNIT_NAMES = {"m": "metres", "cm": "centimetres", "mm": "millimetres", "inch": "inches", "foot": "feet"}
 
@@ -134,6 +135,7 @@ class Assembler:
                     f"the {what} runs backwards, from {before[row]:.15g} to {stamps[row]:.15g}; "
                     "sort the rows, or split the file where the clock was reset"
                 )
+                cause += OR_IGNORE_TIMES * (self._source.timed and not self._source.strict)
             raise self._file.error(cause, int(rows.lines[row]))
         self._first = float(stamps[0]) if self._first is None else self._first
         self._last = stamps[-1]

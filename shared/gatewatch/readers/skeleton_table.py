@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gatewatch.readers import names
-from gatewatch.readers.assembly import Rows, Source
+from gatewatch.readers.assembly import OR_IGNORE_TIMES, Rows, Source
 from gatewatch.readers.layout import column_cells, coordinate_columns, named_layout
 from gatewatch.readers.loose import Body, loose_source
 from gatewatch.readers.table import Block, Table
@@ -150,5 +150,6 @@ class _SkeletonTable:
             for parts in zip(*(block.texts[column] for column in reversed(self._stamps)), strict=True):
                 seconds.append(self._written.seconds(with_date(*parts) if len(parts) == 2 else parts[0]))
         except ValueError as error:
-            raise self._table.file.error(f"time: {error}", int(block.lines[len(seconds)])) from None
+            way_out = "" if self._layout.own or "reading." in str(error) else OR_IGNORE_TIMES
+            raise self._table.file.error(f"time: {error}{way_out}", int(block.lines[len(seconds)])) from None
         return np.array(seconds)

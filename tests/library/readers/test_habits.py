@@ -176,6 +176,14 @@ def test_the_walk_comes_back(habit, walk, read):
     np.testing.assert_allclose(got.joints[:, Joint.HEAD : 15], walk.joints[:, Joint.HEAD :], atol=1e-3)
 
 
+@pytest.mark.parametrize("cell", [lambda time: time % 0.5, lambda time: f"take {time}"])
+def test_times_that_cannot_be_used_can_be_done_without(cell, walk, read):
+    content = walk.named(cells=lambda time: [cell(time)])
+    with pytest.raises(InputError, match=r"or set reading\.rate"):
+        read(content)
+    assert read(content, rate=30).times == pytest.approx(np.arange(FRAMES) / 30)
+
+
 def test_a_number_in_brackets_is_not_taken_for_a_vector(walk, read):
     with pytest.raises(InputError, match=r"'\(0.\d+\)' is not a number"):
         read(re.sub(r"-([\d.]+)", r"(\1)", walk.named()))

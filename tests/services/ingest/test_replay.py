@@ -201,3 +201,15 @@ def test_a_replay_waits_for_the_broker_and_drops_nothing(tmp_path):
     assert not deck.run(1).skeletons()
     deck.bus.set_reachable(True)
     assert_same_rows(next(deck.run(0.05).frames().split(29.99, 0)), tracked())
+
+
+def test_equal_fares_get_ids_of_their_own_that_a_second_playing_repeats(tmp_path):
+    simulation().write(tmp_path)
+    (tmp_path / "fares.csv").write_text("time,gate\n12,gate-1\n12,gate-1\n13,gate-1\n")
+    source = {"kind": "recording", "path": "skeletons.csv", "fares": "fares.csv"}
+    site_file = write_site(tmp_path, {"cam-1": source}, **FAST)
+    first, second = (
+        [message.id for message in play(site_file, again=True).fare_messages() if message.gate] for _ in "12"
+    )
+    assert first == second
+    assert len(set(first)) == 3
