@@ -121,8 +121,10 @@ def overload(on: Servers) -> None:
         lost, passages = line.lost()
         shed = inference.metric("gatewatch_drops_total", what="second_opinions")
         print(
-            f"overload: {passages / (flooded - began):,.0f} passages a second offered for {flooded - began:.0f} s, "
-            f"drained in {drained - flooded:.0f} s at {(passages - during) / (drained - flooded):,.0f} a second; "
+            f"overload: {passages / (flooded - began):,.0f} passages a second offered "
+            f"for {flooded - began:.0f} s, "
+            f"drained in {drained - flooded:.0f} s "
+            f"at {(passages - during) / (drained - flooded):,.0f} a second; "
             f"{lost} of {passages:,} lost, {shed:,.0f} second opinions shed, "
             f"{inference.metric('gatewatch_drops_total', what='clips'):.0f} first opinions missing"
         )

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from infra.local.servers import ROOT, Kafka, Redis, listening
+from infra.local.system import GATEWATCH
 
 KAFKA_PORT, REDIS_PORT = 9092, 6379
 
@@ -17,9 +18,7 @@ shutil.rmtree(folder, ignore_errors=True)
 signal.signal(signal.SIGTERM, signal.default_int_handler)
 print(f"Starting Kafka and Redis. Their logs and the alerts go to {folder}. Ctrl-C stops.", file=sys.stderr)
 with Redis(folder, REDIS_PORT), Kafka(folder, KAFKA_PORT):
-    services = subprocess.Popen(
-        [sys.executable, "-m", "gatewatch_services", "up", "--site", site], cwd=folder
-    )
+    services = subprocess.Popen([*GATEWATCH, "up", "--site", site], cwd=folder)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: services.terminate())
     sys.exit(services.wait())

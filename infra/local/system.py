@@ -17,6 +17,8 @@ from gatewatch.site import load_site
 from gatewatch_services.alerts.store import DATABASE_FILE, station_folder
 from infra.local.servers import Process, free_port
 
+GATEWATCH = (sys.executable, "-m", "gatewatch_services")
+
 _HTTP = httpx.Client(trust_env=False, timeout=30)
 
 
@@ -69,7 +71,7 @@ class System:
         self, name: str, *options: str, env: Mapping[str, str] | None = None, under: Sequence[str] = ()
     ) -> ServiceProcess:
         """Does not wait until the service is ready. `under` is a program to run it with."""
-        command = [*under, sys.executable, "-m", "gatewatch_services", name, "--site", str(self.site_file)]
+        command = [*under, *GATEWATCH, name, "--site", str(self.site_file)]
         log = self.folder / f"{name}-{len(self.services)}.log"
         self.services.append(ServiceProcess([*command, *options], log, env).launch())
         return self.services[-1]

@@ -86,7 +86,7 @@ def deploy(name: str, plan: Plan, settings: InferenceSettings) -> dict[str, Depl
     first, *others = plan.stages
     rest = [deployment(stage, plan, settings) for stage in others]
     application = deployment(first, plan, settings, *rest)
-    serve.start(proxy_location="Disabled")
+    serve.start(proxy_location="Disabled", logging_config={"log_level": "WARNING"})
     try:
         serve.run(application, name=name, route_prefix=None)
     except RuntimeError as error:

@@ -31,7 +31,8 @@ ONE_MACHINE = {
 }
 LEAN = {
     "OMP_NUM_THREADS": "1",
-    "RAY_COLOR_PREFIX": "0",
+    "RAY_DISABLE_WORKER_LOG_PREFIX": "1",  # So that the replicas' JSON lines stay JSON.
+    "PYTHONWARNINGS": "ignore::DeprecationWarning",
     "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
     "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
@@ -97,5 +98,5 @@ def _ray(settings: InferenceSettings, models: int) -> Iterator[None]:
         except ConnectionError as error:
             raise GatewatchError(f"cannot join the Ray cluster at {settings.ray_address}: {error}") from error
         with context:
-            log.info("Ray is up", address=context.address_info["gcs_address"])
+            log.info("Ray is up", address=ray.get_runtime_context().gcs_address)
             yield

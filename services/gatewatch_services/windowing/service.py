@@ -19,6 +19,7 @@ TURN_SECONDS = 0.04
 """The shortest turn while nothing waits. A fetch costs as much as ten messages, so it should bring some."""
 POLL_LIMIT = 2000
 CHECKPOINT_SECONDS = 5.0
+RETRY_SECONDS = 1.0
 FLUSH_SECONDS = 2.0
 MAX_PENDING_BYTES = 8_000_000
 CAMERA_STATUS_SECONDS = 5.0
@@ -73,9 +74,10 @@ class Windowing:
         records = self._consumer.poll(POLL_SECONDS, POLL_LIMIT)
         for record in records:
             self._read(record)
-        overdue = time.monotonic() - self._checkpointed > CHECKPOINT_SECONDS
+        interval = RETRY_SECONDS if self._steady_since == math.inf else CHECKPOINT_SECONDS
+        overdue = time.monotonic() - self._checkpointed > interval
         # A commit also proves that it is the cameras that are silent, and not the broker.
-        if (overdue or self._steady_since == math.inf or self._silent()) and self.checkpoint():
+        if (overdue or self._silent()) and self.checkpoint():
             for camera in self._silent():
                 for passage in camera.fall_silent():
                     self._producer.publish(Topic.PASSAGES, passage)

@@ -51,6 +51,8 @@ class Shard:
         if self.offset > published_until(self._saved):
             needed = [camera.first_needed_offset() for camera in self.cameras.values()]
             first = min((offset for offset in needed if offset is not None), default=self.offset)
+            if self._saved != self._committed:
+                self._store.forget_tracks([self._saved.note])
             self._saved = Position(first, f"{self.offset} {secrets.token_hex(8)}")
             if snapshots := {json.dumps(key).encode(): c.snapshot() for key, c in self.cameras.items()}:
                 self._store.save_tracks(self._saved.note, snapshots)

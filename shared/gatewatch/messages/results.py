@@ -10,6 +10,8 @@ from gatewatch.events import Passage, Verdict
 from gatewatch.messages.wire import CHECKED, MAX_SECONDS, Label, Seconds, camera_key, opened, seal
 from gatewatch.skeleton import CORE_JOINTS
 
+MAX_PASSAGE_BYTES = 250_000  # Leaves room for its verdict.
+
 
 def _unpack_clip(packed: Any) -> Clip:
     clip = Clip.unpack(packed)
@@ -95,7 +97,7 @@ _VERDICT = TypeAdapter(VerdictMessage)
 
 def unpack_passages(packed: bytes) -> PassageMessage | CameraStatus:
     """A message of the `passages` topic."""
-    with opened(packed, "passage", "status") as fields:
+    with opened(packed, "passage", "status", max_bytes=MAX_PASSAGE_BYTES) as fields:
         if fields["kind"] == "status":
             return _STATUS.validate_python(fields)
         message = _PASSAGE.validate_python(fields)
@@ -116,5 +118,7 @@ def unpack_verdicts(packed: bytes) -> VerdictMessage | CameraStatus:
 
 
 def _check(passage: Passage) -> None:
-    if not 0 < len(passage.id) <= 200 or abs(passage.time) >= MAX_SECONDS:
-        raise ValueError("a passage has an id of at most 200 characters, and a time in seconds")
+    if not all(0 < len(name) <= 200 for name in (passage.id, passage.camera, passage.gate)):
+        raise ValueError("a passage's id, camera and gate have 1 to 200 characters")
+    if abs(passage.time) >= MAX_SECONDS:
+        raise ValueError("a passage's time is not in seconds")

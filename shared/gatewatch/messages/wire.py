@@ -48,9 +48,9 @@ def seal(kind: str, fields: dict[str, Any]) -> bytes:
 
 
 @contextmanager
-def opened(packed: bytes, *kinds: str) -> Iterator[dict[str, Any]]:
+def opened(packed: bytes, *kinds: str, max_bytes: int = MAX_BYTES) -> Iterator[dict[str, Any]]:
     """The fields of a message of one of `kinds`. What goes wrong in reading them is a MessageError."""
-    with refusing(packed):
+    with refusing(packed, max_bytes):
         try:
             fields = msgpack.unpackb(packed, use_list=False, max_array_len=MAX_ITEMS, max_map_len=MAX_ITEMS)
         except (ValueError, msgpack.UnpackException) as error:

@@ -6,9 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from prometheus_client import REGISTRY
 
 from gatewatch.errors import GatewatchError
+from gatewatch.frames import Frames
 from gatewatch.messages import CameraStatus, PassageMessage, SkeletonMessage, Topic, unpack_passages
 from gatewatch.settings.stream import StreamSettings
 from gatewatch_services.bus import MemoryBus
@@ -21,8 +24,8 @@ from tests.library.walkers import SITE, recording, sightings, walker
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(service, "POLL_SECONDS", 0)
-    monkeypatch.setattr(service, "FLUSH_SECONDS", 0)
+    for wait in ("POLL_SECONDS", "FLUSH_SECONDS", "RETRY_SECONDS"):
+        monkeypatch.setattr(service, wait, 0)
 
 
 @pytest.fixture(scope="module")
@@ -126,6 +129,21 @@ def test_gaps_are_counted_and_an_unknown_camera_is_a_dead_letter(rush):
     assert gaps() == before + 3
     [letter] = map(json.loads, rig.bus.values(Topic.DEAD_LETTERS))
     assert "no camera 'cam-9'" in letter["reason"]
+
+
+@given(
+    seed=st.integers(0, 1000), step=st.sampled_from([0, 1e-9, 0.03, 5]), reach=st.sampled_from([0, 1, 9e4])
+)
+def test_any_frames_that_unpack_stop_nothing(seed, step, reach):
+    rng, rig = np.random.default_rng(seed), Rig()
+    for number in range(8):
+        joints = rng.uniform(-reach, reach, (8, 1, 3)) + rng.normal(0, rng.random(), (8, 15, 3))
+        joints[rng.random((8, 15)) < rng.random()] = np.nan
+        times = (number + np.sort(rng.integers(0, 4, 8)) / 4) * step
+        frames = Frames(times, list(map(str, rng.integers(0, 3, 8))), joints, times[-1])
+        rig.play([SkeletonMessage("riverside", "cam-1", "run", number, frames, 1e9, last=number == 7)])
+        assert rig.windowing.checkpoint()
+    assert rig.published(CameraStatus)[-1].state == "ended"
 
 
 def test_stations_share_instances_only_in_a_named_pool():
