@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gatewatch.frames import Frames
 from gatewatch.readers.text import TextFile
-from gatewatch.readers.times import LATEST, SECONDS, likely_unit
+from gatewatch.readers.times import LATEST, SECONDS, likely_unit, minute_turns
 from gatewatch.settings.reading import LengthUnit, ReadingSettings, TimeUnit
 from gatewatch.skeleton import BONE_SHARES, Floats, bone_lengths, seen_median
 
@@ -137,6 +137,9 @@ class Assembler:
                 )
                 cause += OR_IGNORE_TIMES * (self._source.timed and not self._source.strict)
             raise self._file.error(cause, int(rows.lines[row]))
+        if self._source.timed and not self._settings.time_unit and (turned := minute_turns(before, stamps)):
+            cause = "the time looks like HHMMSSfff; write it as HH:MM:SS.fff, or set reading.time_unit to ms"
+            raise self._file.error(cause + " if it does count milliseconds", int(rows.lines[turned[0]]))
         self._first = float(stamps[0]) if self._first is None else self._first
         self._last = stamps[-1]
         seen = np.logical_or.reduce(~np.isnan(rows.joints[:, :, 0]), axis=1)

@@ -8,7 +8,10 @@ from functools import lru_cache
 from typing import cast
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
 from gatewatch.settings.reading import DateOrder, ReadingSettings, TimeUnit
+from gatewatch.skeleton import Floats
 
 SECONDS: dict[TimeUnit, float] = {"s": 1, "ms": 1e-3, "us": 1e-6, "100ns": 1e-7, "ns": 1e-9}
 LATEST = 1e11
@@ -121,6 +124,12 @@ def likely_unit(first: float, step: float) -> TimeUnit | None:
         return "s" if abs(first) < 1e6 else "us"
     unit = min(SECONDS, key=lambda unit: abs(math.log(step) + math.log(SECONDS[unit] * 15)))
     return unit if 1 / 250 < step * SECONDS[unit] < 0.9 else None
+
+
+def minute_turns(before: Floats, after: Floats) -> list[int]:
+    """Where a supposed counter leaps as a clock's digits do, from 080059980 to 080100013."""
+    leaps = np.flatnonzero(np.abs(after - before - 40_100) < 100).tolist()
+    return [row for row in leaps if after[row] % 100_000 < 200 and before[row] % 100_000 < 60_000]
 
 
 def _counted(text: str) -> float | None:

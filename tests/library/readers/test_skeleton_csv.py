@@ -164,3 +164,16 @@ def test_a_long_file_comes_in_whole_frames_and_in_the_same_memory(frames, tmp_pa
             tracemalloc.stop()
 
     assert peak(4) * 1.3 > peak(24)
+
+
+def test_a_clock_in_bare_digits_is_not_taken_for_milliseconds(frames, read):
+    def digits(row):
+        if row[0] == "time":
+            return ["time_ms", *row[1:]]
+        minute, rest = divmod(round(1000 * (float(row[0]) - frames.times[0] + 59)), 60_000)
+        return [f"08{minute:02}{rest:05}", *row[1:]]
+
+    content = cells(digits)(own_csv(frames))
+    with pytest.raises(InputError, match="looks like HHMMSSfff"):
+        read(content)
+    assert np.ptp(read(content, time_unit="ms").times) > 40
