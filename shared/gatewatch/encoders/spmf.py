@@ -31,6 +31,8 @@ class Spmf:
     size: int = 32
     regions: tuple[int, int] = (8, 1)
     """How many down and across. Each is equalised alone."""
+    own_motion: bool = False
+    """Also pair each joint with itself, which shows the whole body rising or sinking."""
     longest_distance: float = 2.0
     """Metres at the top of the colour map."""
 
@@ -49,7 +51,7 @@ class Spmf:
             joints = smooth(joints)
         # Doubling the frames pairs each with itself, for a pose, and then with the next, for a motion.
         doubled = np.repeat(joints.T, 2, axis=-1)
-        first, second = _pairs(joints.shape[1])
+        first, second = _pairs(joints.shape[1], self.own_motion)
         vectors = doubled[:, first, :-1] - doubled[:, second, 1:]
         distances = np.sqrt(np.einsum("ijk,ijk->jk", vectors, vectors))
         levels = np.minimum(distances * (255 / self.longest_distance), 255).astype(np.uint8)
@@ -76,5 +78,6 @@ def equalise(image: Levels, regions: tuple[int, int]) -> Levels:
 
 
 @lru_cache
-def _pairs(joints: int) -> tuple[NDArray[np.intp], ...]:
-    return np.triu_indices(joints, 1)
+def _pairs(joints: int, with_itself: bool) -> tuple[NDArray[np.intp], ...]:
+    own = np.arange(joints if with_itself else 0)
+    return tuple(np.concatenate([own, others]) for others in np.triu_indices(joints, 1))

@@ -26,7 +26,7 @@ RATE = 30.0
 
 def upright_clip(tracks: Sequence[Floats], joint_names: tuple[str, ...], rate: float = RATE) -> Clip:
     """One or two tracks in a Kinect's axes (x left, y up, z forward), turned so that z is up."""
-    person, *others = (track[..., [0, 2, 1]].astype(np.float32) * np.float32([-1, 1, 1]) for track in tracks)
+    person, *others = ((track[..., [0, 2, 1]] * [-1, 1, 1]).astype(np.float32) for track in tracks)
     return Clip(person, others[0] if others else None, joint_names, rate)
 
 

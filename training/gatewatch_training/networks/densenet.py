@@ -64,7 +64,7 @@ class Elu(nn.ELU):
 
     def forward(self, input: Tensor) -> Tensor:
         if self.training and input.is_cpu:
-            return _EluByExp.apply(input)  # type: ignore[no-any-return, no-untyped-call]
+            return _EluByExp.apply(input)  # type: ignore[no-any-return]
         return super().forward(input)
 
 

@@ -53,7 +53,7 @@ OTHER_PEOPLE = Movement(turn=15, tilt=8, stretch=0.15, trim=0.15, warp=0.4, offs
 MSR_DENSENET = replace(
     MSR_DENSENET_PAPER,
     network=DenseNet(dropout=0),
-    schedule=Schedule(60, 16, 3e-3, label_smoothing=0.1),
+    schedule=Schedule(140, 12, 6e-3, label_smoothing=0.1, mixup=0.4),
     augmentation=Augmentation(OTHER_PEOPLE),
 )
 MSR_SWIFT = Recipe(
