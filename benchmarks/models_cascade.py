@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gatewatch.events import Opinion
 from gatewatch.models import load_model
-from gatewatch.models.cascade import SURE, Plan, consensus
+from gatewatch.models.cascade import Plan, consensus, in_doubt
 from gatewatch.settings.policy import PolicySettings
 from gatewatch_training.datasets.gates import gate_examples
 
@@ -26,7 +26,7 @@ def outcomes(mocap: Path | None) -> dict[tuple[str, ...], Counter[str]]:
     counts: dict[tuple[str, ...], Counter[str]] = {voters: Counter() for voters in VOTERS}
     for example, opinion in zip(examples, first, strict=True):
         seconds: list[Opinion] = []
-        if opinion.probabilities["normal"] < SURE:
+        if in_doubt(opinion):
             clip = example.with_infrared()
             seconds = [stage.opinions(models[stage.model], [clip])[0] for stage in plan.seconds]
         for voters, count in counts.items():

@@ -101,6 +101,7 @@ def test_a_station_fine_tunes_compares_and_serves(station, clips, tmp_path):
 
     assert result["accuracy"]["of"] == len(truth) == len(lines)
     assert result["accuracy"]["value"] > 0.85
+    assert result["frauds_caught"]["value"] > 0.8
     assert result["against"]["model"] == "swift"
     assert json.loads(lines[0])["opinions"][0]["model"] == "ours"
     assert "False alerts in 1,000" in gatewatch(*evaluation).stdout

@@ -17,6 +17,8 @@ def test_scores_count_by_class():
 
     assert (scores.accuracy, scores.false_alerts) == (Share(4, 6), Share(1, 4))
     assert (scores.precision("jump_over"), scores.recall("normal")) == (Share(1, 2), Share(3, 4))
+    assert scores.caught == Share(1, 2)
+    assert Scores.of(BEHAVIOURS, np.array([[0.2, 0.8, 0]]), np.array([1])).caught == Share(0, 1)
     assert scores.calibration_error == pytest.approx(2 / 6)
     assert scores.as_json()["classes"]["sneak_under"] == {"precision": None, "recall": None}
     assert Share(0, 100).interval == pytest.approx((0, 0.037), abs=1e-3)

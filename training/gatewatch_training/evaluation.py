@@ -58,6 +58,8 @@ class Evaluation:
             lines.append(
                 f"False alerts in 1,000 normal passages: {_written(self.scores.false_alerts, 1000, '')}"
             )
+        if self.scores.caught.total:
+            lines.append(f"Frauds named surely enough for an alert: {_written(self.scores.caught)}")
         return "\n".join(lines)
 
 

@@ -10,6 +10,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from scipy.stats import binomtest
 
+from gatewatch.events import BEHAVIOURS
+from gatewatch.settings.policy import PolicySettings
 from gatewatch.skeleton import Floats
 
 Labels = NDArray[np.int64]
@@ -44,6 +46,8 @@ class Scores:
     """`[true class, predicted class]` counts."""
     calibration_error: float
     """The mean gap between confidence and accuracy, over ten bins of confidence."""
+    caught: Share
+    """Frauds named rightly, and surely enough for the default policy to raise an alert."""
 
     @classmethod
     def of(cls, classes: Sequence[str], probabilities: Floats, labels: Labels) -> Self:
@@ -51,7 +55,10 @@ class Scores:
         confusion = np.zeros((len(classes), len(classes)), np.int64)
         np.add.at(confusion, (labels, predicted), 1)
         gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - (predicted == labels))
-        return cls(classes, confusion, float(np.abs(gaps).sum() / len(labels)))
+        frauds = np.isin(classes, BEHAVIOURS[1:])[labels]
+        alerted = frauds & (predicted == labels) & (confidence >= PolicySettings().min_confidence)
+        caught = Share(int(alerted.sum()), int(frauds.sum()))
+        return cls(classes, confusion, float(np.abs(gaps).sum() / len(labels)), caught)
 
     @property
     def accuracy(self) -> Share:
@@ -79,6 +86,8 @@ class Scores:
         }
         if self.false_alerts.total:
             figures["false_alerts_in_1000"] = 1000 * self.false_alerts.value
+        if self.caught.total:
+            figures["frauds_caught"] = self.caught.value
         figures["calibration_error"] = self.calibration_error
         return {name: round(value, 4) for name, value in figures.items()}
 
@@ -86,6 +95,7 @@ class Scores:
         return {
             "accuracy": self.accuracy.as_json(),
             "false_alerts_in_1000": self.false_alerts.as_json(1000),
+            "frauds_caught": self.caught.as_json(),
             "calibration_error": self.calibration_error,
             "classes": {
                 name: {"precision": self.precision(name).as_json(), "recall": self.recall(name).as_json()}

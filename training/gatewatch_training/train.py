@@ -27,6 +27,8 @@ from gatewatch_training.scores import Scores, fit_temperature
 from gatewatch_training.trainer import Epoch, Trainer
 
 CHECKPOINT = "checkpoint.safetensors"
+RECALIBRATE_FROM = 300
+"""With fewer clips held out, a model keeps its parent's temperature: a few cannot show that it is sure."""
 OnProgress = Callable[[float, Sequence[Epoch]], None]
 """Hears the epochs done, with their fraction, and the record of each whole one."""
 
@@ -74,10 +76,11 @@ def train(
         trainer.save(checkpoint, run)
         on_progress(float(len(trainer.history)), trainer.history)
 
-    temperature, scores = 1.0, {}
+    temperature, scores = parent.card.temperature if parent else 1.0, {}
     if held_out:
         logits = trainer.logits(validation)
-        temperature = fit_temperature(logits, validation.labels)
+        if parent is None or len(held_out) >= RECALIBRATE_FROM:
+            temperature = fit_temperature(logits, validation.labels)
         summary = Scores.of(classes, softmax(logits / temperature), validation.labels).summary()
         scores = {f"validation_{name}": value for name, value in summary.items()}
     lineage = f" Started from {parent.card.name}: {parent.card.training_data}" if parent else ""

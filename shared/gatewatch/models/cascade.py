@@ -12,7 +12,7 @@ from gatewatch.clips import Clip
 from gatewatch.errors import InputError
 from gatewatch.events import BEHAVIOURS, Behaviour, Opinion, Passage, Sighting, Verdict
 from gatewatch.models import Model, load_model
-from gatewatch.models.bundle import Bundle, bundled_names
+from gatewatch.models.bundle import Bundle
 from gatewatch.models.card import Card
 
 FIRST = "swift"
@@ -66,10 +66,7 @@ class Plan:
     def load(cls, model: str | None = None) -> Self:
         """The default cascade, or `model` alone, with `swift` standing in where it lacks infrared."""
         if model is None:
-            seconds = [
-                Stage.open(*second) for second in SECOND_OPINIONS.items() if second[0] in bundled_names()
-            ]
-            return cls((Stage.open(FIRST),), tuple(seconds))
+            return cls((Stage.open(FIRST),), tuple(Stage.open(*second) for second in SECOND_OPINIONS.items()))
         chosen = Stage.open(model)
         return cls((chosen, Stage.open(FIRST)) if chosen.card.encoding.infrared else (chosen,))
 
@@ -82,9 +79,12 @@ class Plan:
 
     def second_opinions(self, first: Opinion, clip: Clip) -> list[Stage]:
         """The stages to ask next. A verdict can do without them, so they are the first load to shed."""
-        if first.probabilities["normal"] >= SURE:
-            return []
-        return [stage for stage in self.seconds if stage.reads(clip)]
+        return [stage for stage in self.seconds if stage.reads(clip)] if in_doubt(first) else []
+
+
+def in_doubt(first: Opinion) -> bool:
+    """Whether a passage is suspicious or uncertain, and so worth a second opinion."""
+    return first.probabilities["normal"] < SURE
 
 
 def combine(passage: Passage, opinions: Sequence[Opinion]) -> Verdict:

@@ -87,12 +87,21 @@ def test_spmf_alternates_poses_and_motions_with_distances_above_directions():
     np.testing.assert_array_equal(image[:, 1, :2].T, [[0, 127, 127], [127, 0, 127]])
 
 
-def test_each_band_is_equalised_by_the_papers_formula():
-    image = np.random.default_rng(0).integers(100, 120, (3, 40, 9), np.uint8)
-    band = image[1, 10:15]
+def test_spmf_sees_a_body_rise_by_its_own_motion():
+    rising = Clip(np.float32([[[0, 0, 0], [1, 0, 0]], [[0, 0, 0.1], [1, 0, 0.1]]]), joint_names=("a", "b"))
+
+    image = Spmf(enhanced=False, own_motion=True).image(rising)
+
+    assert image.shape == (3, 6, 3)
+    np.testing.assert_array_equal(image[:, 3:5, 1].T, [[127, 127, 0]] * 2)
+
+
+def test_each_region_is_equalised_by_the_papers_formula():
+    image = np.random.default_rng(0).integers(100, 120, (3, 40, 8), np.uint8)
+    band = image[1, 20:, 2:4]
     expected = [[255 * np.sum(band <= level) // band.size for level in row] for row in band]
 
-    np.testing.assert_array_equal(equalise(image, (8, 1))[1, 10:15], expected)
+    np.testing.assert_array_equal(equalise(image, (2, 4))[1, 20:, 2:4], expected)
 
 
 def test_the_skeleton_map_puts_both_people_in_the_first_ones_frame():
