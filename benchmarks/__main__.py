@@ -1,8 +1,6 @@
 """`make bench`: each target beside what this machine does. The last line is the figures as JSON."""
 
 import json
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -77,8 +75,6 @@ def main() -> None:
     from benchmarks.models import model_speedups
 
     figures = {key: round(value, 3) for key, value in (figures | model_speedups()).items()}
-    step("the alert store")
-    subprocess.run([sys.executable, "-m", "benchmarks.alert_store"], check=True)
 
     targets = Table("Measure", "Measured", "Target")
     for key, (measure, target) in TARGETS.items():

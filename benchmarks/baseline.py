@@ -21,7 +21,8 @@ from gatewatch_services.bus.kafka import KafkaBus
 from gatewatch_training.simulator import Scenario, simulate
 from infra.local.servers import ROOT, Process, wait_for
 
-CAMERAS = 6
+CAMERAS = 4
+BATCH = 4  # Larger batches are no faster on one core.
 FPS = 30
 WINDOW_FRAMES = 64
 WINDOW_SECONDS = 0.5
@@ -64,7 +65,8 @@ def classify(broker: str, topic: str) -> None:
                     seen.add((message.camera, body))
         if clips := [Clip(np.array(tracks[key])) for key in seen if len(tracks[key]) > 1]:
             with torch.inference_mode():
-                network(*map(torch.as_tensor, bundle.card.encoding.encode(clips).values())).argmax(1)
+                for batch in torch.as_tensor(bundle.card.encoding.encode(clips)["skeleton"]).split(BATCH):
+                    network(batch).argmax(1)
             print(json.dumps({"delay": time.time() - captured}), flush=True)
         time.sleep(max(0, began + WINDOW_SECONDS - time.monotonic()))
 

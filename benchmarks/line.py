@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -118,14 +119,17 @@ class Line(System):
     def processes(self) -> dict[str, Process]:
         return {**self.named, **self._servers}
 
-    def start(self) -> None:
-        """Ingest comes last, so that nothing begins behind."""
+    def start(self, hosts: int = 1) -> None:
+        """Ingest comes last, so that nothing begins behind. The cameras of one of its `hosts` are in step."""
         self.named = {name: self.launch(name) for name in SERVICES[1:]}
         for service in self.named.values():
             service.wait_until_ready()
-        ingest = self.launch("ingest").wait_until_ready()
-        self.named = {"ingest": ingest, **self.named}
-        wait_for(lambda: ingest.metric("gatewatch_frames_total"), "the simulations", 600)
+        shares = (self.site.cameras[host::hosts] for host in range(hosts))
+        ingests = [self.launch("ingest", *(f"--camera={camera.id}" for camera in share)) for share in shares]
+        self.named = {"ingest": ingests[0], **self.named}
+        for ingest in ingests:
+            frames = partial(ingest.wait_until_ready().metric, "gatewatch_frames_total")
+            wait_for(frames, "the simulations", 600)
 
     def delay(self) -> float:
         """Seconds since the crossing of the newest passage stored, which grows with any backlog."""
@@ -159,7 +163,9 @@ class Line(System):
         expected = len(missing)
 
         def all_stored() -> bool:
-            missing.difference_update(row["id"] for row in self.stored("SELECT id FROM passages"))
+            # The last passage without a fare is stored as waiting, since the fares stop with ingest.
+            rows = self.stored("SELECT id FROM passages UNION SELECT id FROM waiting")
+            missing.difference_update(row["id"] for row in rows)
             return not missing
 
         with suppress(TimeoutError):

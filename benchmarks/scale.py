@@ -3,10 +3,12 @@
 import time
 from collections.abc import Sequence
 
+import numpy as np
 from rich.console import Console
 
 from benchmarks.line import (
     SERVICES,
+    WARM_UP_SECONDS,
     Line,
     Servers,
     cost_table,
@@ -23,6 +25,7 @@ from infra.local.topics import forget_offsets, read_topic
 
 SIZES = (10, 50, 100, 200)
 COST_SECONDS = 20
+HOSTS, HOSTS_CAMERAS = 10, 50
 FLOOD_CAMERAS, FLOOD_SPEED, FLOOD_SECONDS = 100, 30, 12
 
 
@@ -33,11 +36,28 @@ def cost_by_size(on: Servers) -> Line:
         step(f"{cameras} cameras")
         with Line(on, line_site(cameras)) as line:
             line.start()
-            costs[str(len(costs) + 1)] = measure_cost(line, COST_SECONDS * (2 if cameras == SIZES[-1] else 1))
+            costs[f"{cameras} in step"] = measure_cost(
+                line, COST_SECONDS * (2 if cameras == SIZES[-1] else 1)
+            )
             memory = ", ".join(f"{name} {megabytes(part):.0f}" for name, part in line.processes.items())
             print(f"{cameras} cameras, MB: {memory}")
     Console(width=110).print(cost_table(costs))
     return line
+
+
+def out_of_step(on: Servers) -> None:
+    """Real cameras report at different moments, which leaves less to batch."""
+    step(f"{HOSTS} ingest processes")
+    with Line(on, line_site(HOSTS_CAMERAS)) as line:
+        line.start(HOSTS)
+        since = time.time() + WARM_UP_SECONDS
+        used = measure_cost(line, 3 * COST_SECONDS).cores
+        latencies = line.alert_latencies(since)
+    print(
+        f"{HOSTS_CAMERAS} cameras on {HOSTS} ingest processes, cores (ingest's for one):",
+        ", ".join(f"{name} {cores:.3f}" for name, cores in used.items()),
+    )
+    print(f"{len(latencies)} alerts; median, p99:", *np.percentile(latencies, [50, 99]).round(2))
 
 
 def drain_rate(instances: Sequence[ServiceProcess], topic: Topic, total: int) -> float:
@@ -136,6 +156,7 @@ def main() -> None:
         with cost_by_size(on) as line:
             windowing_throughput(line)
             replica_throughput(line)
+        out_of_step(on)
         overload(on)
 
 

@@ -1,6 +1,6 @@
 # Kafka and Redis on loopback, and what runs on them.
 
-.PHONY: kafka stack bench scale soak peers
+.PHONY: kafka stack bench bench-breadth scale soak peers
 
 kafka: programs | $(BIN)/uv
 	@$(BIN)/python -c 'from infra.local.servers import fetch_kafka; fetch_kafka()'
@@ -10,6 +10,11 @@ stack: $(VENV)/.serve kafka
 
 bench: dev kafka
 	@$(ISOLATED) $(BIN)/python -m benchmarks
+
+bench-breadth: dev
+	$(BIN)/python -m benchmarks.analyze
+	$(BIN)/python -m benchmarks.readers
+	$(BIN)/python -m benchmarks.alert_store
 
 scale: dev kafka
 	@$(ISOLATED) $(BIN)/python -m benchmarks.scale

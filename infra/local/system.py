@@ -46,7 +46,7 @@ class ServiceProcess(Process):
         for child in psutil.Process(self.pid).children(recursive=True):
             with suppress(psutil.Error):
                 title = " ".join(child.cmdline())
-                if title.startswith("ray::ServeReplica") and f":{deployment}" in title:
+                if title.startswith("ray::") and f":{deployment}" in title:
                     found.append(child)
         return found
 

@@ -4,8 +4,10 @@ import json
 
 import yaml
 
+from gatewatch.messages import Topic
 from infra.local.servers import ROOT, Process, wait_for
 from infra.local.system import GATEWATCH
+from infra.local.topics import read_topic
 
 DEMO = yaml.safe_load((ROOT / "infra" / "station" / "site.yaml").read_text())
 
@@ -16,10 +18,23 @@ def up(system):
     )
 
 
-def test_the_demo_station_raises_alerts_and_stops_cleanly(make_system):
-    with up(make_system(DEMO | {"ingest": {"speed": 4}}, inference={"model": "swift"})) as services:
-        wait_for(lambda: '"event": "alert"' in services.log.read_text(), "an alert")
+def keep_only(system, camera):
+    site, draft = yaml.safe_load(system.site_file.read_text()), system.folder / "draft.yaml"
+    site["cameras"] = [entry for entry in DEMO["cameras"] if entry["id"] == camera]
+    site["gates"] = [gate for gate in DEMO["gates"] if gate["camera"] == camera]
+    draft.write_text(yaml.safe_dump(site))
+    draft.replace(system.site_file)
+
+
+def test_the_demo_station_follows_its_site_file_and_stops_cleanly(make_system):
+    system = make_system(DEMO | {"ingest": {"speed": 8}}, inference={"model": "swift"})
+    keep_only(system, "north")
+    with up(system) as services:
+        wait_for(lambda: '"gate": "north-' in services.log.read_text(), "an alert")
+        keep_only(system, "south")
+        wait_for(lambda: '"gate": "south-' in services.log.read_text(), "an alert from the new camera")
     assert services.exit_code == 0
+    assert list(read_topic(system.site.stream, Topic.DEAD_LETTERS)) == []
     lines = [json.loads(line) for line in services.log.read_text().splitlines() if line.startswith("{")]
     stopped = [line["service"] for line in lines if line["event"] == "stopped"]
     assert stopped == ["ingest", "windowing", "inference", "alerts"]

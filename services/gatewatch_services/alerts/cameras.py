@@ -22,12 +22,17 @@ class CameraHealth(Record):
 
 class Cameras:
     def __init__(self, site: Site) -> None:
-        self._ids = [camera.id for camera in site.cameras]
-        self._started = time.monotonic()
+        self._added: dict[str, float] = {}
         self._latest: dict[str, tuple[CameraStatus, float]] = {}
+        self.follow(site)
+
+    def follow(self, site: Site) -> None:
+        self._added = {camera.id: self._added.get(camera.id, time.monotonic()) for camera in site.cameras}
+        self._latest = {camera: latest for camera, latest in self._latest.items() if camera in self._added}
 
     def hear(self, status: CameraStatus) -> None:
-        self._latest = self._latest | {status.camera: (status, time.monotonic())}
+        if status.camera in self._added:
+            self._latest = self._latest | {status.camera: (status, time.monotonic())}
 
     @property
     def live(self) -> bool:
@@ -51,10 +56,10 @@ class Cameras:
         return {status.state for status, _ in self._latest.values()} == {"ended"}
 
     def health(self) -> list[CameraHealth]:
-        return [self._health(camera) for camera in self._ids]
+        return [self._health(camera, added) for camera, added in self._added.items()]
 
-    def _health(self, camera: str) -> CameraHealth:
-        status, heard = self._latest.get(camera, (None, self._started))
+    def _health(self, camera: str, added: float) -> CameraHealth:
+        status, heard = self._latest.get(camera, (None, added))
         overdue = time.monotonic() - heard > SILENCE
         if status is None:
             return CameraHealth(id=camera, state="silent" if overdue else "waiting", seen=None, fault=None)

@@ -57,6 +57,15 @@ class Referee:
         """The latest time of a fare or heartbeat since this process started."""
         self._start_metrics()
 
+    def follow(self, site: Site) -> None:
+        """Take an edit of the cameras and gates. What is still on its way from a removed one counts."""
+        with self._lock:
+            self._site, self._policy = site, Policy.restore(site, self._policy.snapshot())
+            self._gates |= {gate.id for gate in site.gates}
+            self._camera_ids |= {camera.id for camera in site.cameras}
+            self.cameras.follow(site)
+            self._start_metrics()
+
     def _start_metrics(self) -> None:
         """Prometheus sees no increase in a counter that first appears at 1."""
         station = self._site.station
@@ -226,7 +235,8 @@ class Referee:
             log.info("alert", id=passage.id, gate=passage.gate, kind=ruling.alert)
 
     def _review_faults(self) -> None:
-        found = [(fault.kind, fault.subject, fault.reason) for fault in self._policy.faults]
+        subjects = {self._site.station, *(gate.id for gate in self._site.gates)}
+        found = [(f.kind, f.subject, f.reason) for f in self._policy.faults if f.subject in subjects]
         reasons = {
             (kind, subject): why for kind, subject, why in (*found, *self.cameras.faults(self._faults))
         }

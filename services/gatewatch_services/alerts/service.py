@@ -37,6 +37,12 @@ class AlertService:
         if not self.store.accounts.listed("users"):
             self._add_first_admin()
 
+    def follow(self, edited: Site) -> None:
+        """Take the cameras and gates of `edited`, if they differ."""
+        if edited.cameras is not self.site.cameras or edited.gates is not self.site.gates:
+            self.site = self.site.model_copy(update={"cameras": edited.cameras, "gates": edited.gates})
+            self.referee.follow(self.site)
+
     def _add_first_admin(self) -> None:
         # In a file, because logs are shipped to places where no password should be.
         with self.store.database.transaction():

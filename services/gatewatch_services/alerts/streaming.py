@@ -16,7 +16,6 @@ from gatewatch.site import Site
 from gatewatch_services.alerts.api.server import serving
 from gatewatch_services.alerts.delivery import make_senders
 from gatewatch_services.alerts.delivery.topic import TopicSender
-from gatewatch_services.alerts.referee import Referee
 from gatewatch_services.alerts.service import AlertService
 from gatewatch_services.bus import Bus, Consumer, Producer, Record
 from gatewatch_services.clip_store import ClipStore
@@ -31,8 +30,13 @@ WHOLE_FETCH = 1_000_000
 log = structlog.get_logger(__name__)
 
 
-def run_alerts(site: Site, connect: Callable[[], Bus], clips: ClipStore, life: Service) -> None:
-    """Until `life` is told to stop. The console and the other destinations work while `connect` waits."""
+def run_alerts(
+    site: Site, current: Callable[[], Site], connect: Callable[[], Bus], clips: ClipStore, life: Service
+) -> None:
+    """Until `life` is told to stop. The console and the other destinations work while `connect` waits.
+
+    `current` gives the site file as it now stands, whose cameras and gates are followed.
+    """
     topic = TopicSender(site.station)
     service = AlertService(site, [topic, *make_senders(site)])
     infrared = partial(clips.with_infrared, site.station)
@@ -41,7 +45,7 @@ def run_alerts(site: Site, connect: Callable[[], Bus], clips: ClipStore, life: S
         bus = last.enter_context(closing(connect()))
         producer = topic.producer = bus.producer()
         consumer = bus.consumer([Topic.FARES, Topic.VERDICTS], f"alerts.{site.station}", shared=False)
-        intake = Intake(site, service.referee, consumer, producer)
+        intake = Intake(service, current, consumer, producer)
         life.ready_when("kafka", lambda: bus.reachable)
         life.ready_when("the store", lambda: intake.store_trouble is None)
         while life.keep_going():
@@ -53,8 +57,11 @@ def run_alerts(site: Site, connect: Callable[[], Bus], clips: ClipStore, life: S
 class Intake:
     """Reads both topics, and holds each verdict back until the fares that could pay for it have been read."""
 
-    def __init__(self, site: Site, referee: Referee, consumer: Consumer, producer: Producer) -> None:
-        self._site, self._referee, self._consumer, self._producer = site, referee, consumer, producer
+    def __init__(
+        self, service: AlertService, current: Callable[[], Site], consumer: Consumer, producer: Producer
+    ) -> None:
+        self._service, self._site, self._referee = service, service.site, service.referee
+        self._current, self._consumer, self._producer = current, consumer, producer
         self._queue: deque[tuple[Record, VerdictMessage | CameraStatus]] = deque()
         self._checkpointed = time.monotonic()
         self._settled = False
@@ -73,6 +80,7 @@ class Intake:
 
     def _read(self) -> None:
         records = self._consumer.poll(POLL_SECONDS, WHOLE_FETCH)
+        self._service.follow(self._current())  # After the poll, so that no record is newer than the file.
         fares = (record for record in records if record.topic == Topic.FARES)
         for record, fare in self._producer.decode(fares, FareMessage.unpack):
             if fare.station == self._site.station and self._take(record, fare):

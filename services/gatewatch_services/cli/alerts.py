@@ -47,11 +47,18 @@ def alerts(
     from gatewatch_services.alerts.streaming import run_alerts
     from gatewatch_services.bus.kafka import KafkaBus
     from gatewatch_services.clip_store.redis import RedisClipStore
-    from gatewatch_services.runtime import running
+    from gatewatch_services.runtime import SiteWatch, running
 
+    watch = SiteWatch(site_file)
     site = _load(site_file, port=port, data=data)
     with running("alerts", metrics_host, metrics_port) as life:
-        run_alerts(site, lambda: KafkaBus(site.stream, life.stopping), RedisClipStore(site.stream), life)
+        run_alerts(
+            site,
+            watch.current,
+            lambda: KafkaBus(site.stream, life.stopping),
+            RedisClipStore(site.stream),
+            life,
+        )
 
 
 @app.command()

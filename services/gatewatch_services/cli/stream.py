@@ -21,14 +21,15 @@ def windowing(
     """Run the windowing service: find the passages in the cameras' skeletons. Start any number."""
     from gatewatch_services.bus.kafka import KafkaBus
     from gatewatch_services.clip_store.redis import RedisClipStore
-    from gatewatch_services.runtime import load_service_site, running
+    from gatewatch_services.runtime import SiteWatch, running
     from gatewatch_services.windowing.service import pool_name, run_windowing
 
-    sites = [load_service_site(path) for path in site]
+    watches = [SiteWatch(path) for path in site]
+    sites = [watch.current() for watch in watches]
     pool_name(sites)
     settings = sites[0].stream
     with running("windowing", metrics_host, metrics_port) as life, KafkaBus(settings, life.stopping) as bus:
-        run_windowing(sites, bus, RedisClipStore(settings), life)
+        run_windowing(lambda: [watch.current() for watch in watches], bus, RedisClipStore(settings), life)
 
 
 @app.command()

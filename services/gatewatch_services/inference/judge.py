@@ -10,7 +10,7 @@ from gatewatch.clips import Clip
 from gatewatch.events import Opinion, Verdict
 from gatewatch.messages import PassageMessage
 from gatewatch.models.bundle import bundled_names
-from gatewatch.models.cascade import SURE, Plan, Stage, combine
+from gatewatch.models.cascade import Plan, Stage, combine, in_doubt
 from gatewatch.settings.stream import InferenceSettings
 from gatewatch_services.clip_store import ClipStore
 from gatewatch_services.runtime.metrics import BATCH_SIZE, DROPS, MODEL_SECONDS
@@ -68,7 +68,9 @@ class Judge:
         if unread := [case for case in cases if not case.opinions]:
             DROPS.labels("clips", "unreadable").inc(len(unread))
         if self._plan.seconds:
-            await self._second_opinions([case for case in cases if _is_in_doubt(case)])
+            await self._second_opinions(
+                [case for case in cases if any(map(in_doubt, case.opinions.values()))]
+            )
         order = [stage.model for stage in self._plan.stages]
         return [
             combine(case.message.passage, [case.opinions[model] for model in order if model in case.opinions])
@@ -125,10 +127,6 @@ class Judge:
 
         if cases and any(stage.card.encoding.infrared for stage in stages):
             await asyncio.to_thread(fetch)
-
-
-def _is_in_doubt(case: _Case) -> bool:
-    return any(opinion.probabilities["normal"] < SURE for opinion in case.opinions.values())
 
 
 def _batches(stage: Stage, cases: list[_Case]) -> list[list[_Case]]:

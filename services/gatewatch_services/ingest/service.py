@@ -14,7 +14,7 @@ from gatewatch_services.bus import Bus, Producer
 from gatewatch_services.ingest.cameras import Cameras
 from gatewatch_services.ingest.outbox import Outbox
 from gatewatch_services.ingest.plans import plans
-from gatewatch_services.runtime import Service, load_service_site
+from gatewatch_services.runtime import Service, SiteWatch
 
 TURN_SECONDS = 0.2
 WATCH_SECONDS = 1.0
@@ -34,7 +34,8 @@ def run_ingest(
     again: bool = False,
 ) -> None:
     """Cameras start before `connect` returns, so that they are buffered while the broker is away."""
-    version, site = _version(site_file), load_service_site(site_file)
+    watch = SiteWatch(site_file)
+    site = watch.current()
     planned = plans(site, site_file.parent, only)
     if missing := [camera for camera in only if camera not in planned]:
         raise InputError(site_file, f"there is no camera {missing[0]!r} with a source")
@@ -43,7 +44,7 @@ def run_ingest(
     outbox = Outbox(site.ingest.buffer_megabytes * 1e6)
     cameras = Cameras(site, site_file.parent, outbox, only, again)
     done = threading.Event()
-    watcher = threading.Thread(target=_watch, args=(site_file, version, site, cameras, outbox, done))
+    watcher = threading.Thread(target=_watch, args=(watch, site, cameras, outbox, done))
     with ExitStack() as stack:
         stack.callback(_report_losses, outbox)
         sources = stack.enter_context(ExitStack())
@@ -65,32 +66,11 @@ def run_ingest(
         raise GatewatchError(cameras.failures[0])
 
 
-def _watch(
-    path: Path, version: object, first: Site, cameras: Cameras, outbox: Outbox, done: threading.Event
-) -> None:
-    """Polls, since a change behind a symbolic link or on a network mount raises no event."""
+def _watch(watch: SiteWatch, site: Site, cameras: Cameras, outbox: Outbox, done: threading.Event) -> None:
     while not done.wait(WATCH_SECONDS):
         outbox.report()
-        if (current := _version(path)) == version:
-            continue
-        version = current
-        try:
-            site = load_service_site(path)
-        except GatewatchError as error:
-            log.error("the site file cannot be used, so the cameras stay as they were", cause=str(error))
-            continue
-        fixed = {"station": first.station, "ingest": first.ingest, "stream": first.stream}
-        if changed := [name for name, value in fixed.items() if getattr(site, name) != value]:
-            log.warning("these settings change only at a restart", settings=changed)
-        cameras.follow(site.model_copy(update=fixed))
-
-
-def _version(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
+        if (current := watch.current()) is not site:
+            cameras.follow(site := current)
 
 
 def _drain(outbox: Outbox, producer: Producer) -> None:

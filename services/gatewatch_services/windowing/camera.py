@@ -48,9 +48,7 @@ class WatchedCamera:
             self._gaps.inc(message.sequence - latest.sequence - 1)
         latest.run, latest.sequence = message.run, message.sequence
         if until < latest.until - REWIND or latest.state == "ended":
-            passages = self._messages(self._windower.flush())
-            self._windower, latest.until = Windower(self.site, self.id), -math.inf
-            self._offsets.clear()
+            passages, latest.until = self._start_afresh(), -math.inf
         if until > latest.until:
             latest.until, latest.captured, latest.live = until, message.captured, message.live
             self._offsets.append((until, offset))
@@ -59,6 +57,11 @@ class WatchedCamera:
             sightings += self._windower.flush()
         self._become("ended" if message.last else "running")
         return passages + self._messages(sightings)
+
+    def follow(self, site: Site) -> list[PassageMessage]:
+        """Its tracks carry on unless its own gates or calibration have changed."""
+        before, self.site = self._view(), site
+        return [] if self._view() == before else self._start_afresh()
 
     def fall_silent(self) -> list[PassageMessage]:
         """Closes the open passages in a copy: if the frames were only held up, the tracks carry on."""
@@ -94,6 +97,14 @@ class WatchedCamera:
         if offset is not None:
             self._offsets.append((self.latest.until, offset))
         return self
+
+    def _view(self) -> object:
+        return self.site.camera(self.id).to_station, self.site.gates_of(self.id)
+
+    def _start_afresh(self) -> list[PassageMessage]:
+        closed, self._windower = self._windower.flush(), Windower(self.site, self.id)
+        self._offsets.clear()
+        return self._messages(closed)
 
     def _become(self, state: Literal["running", "silent", "ended"]) -> None:
         if state != self.latest.state:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from gatewatch.errors import GatewatchError
@@ -26,11 +26,15 @@ CAMERA_STATUS_SECONDS = 5.0
 STATION_STATUS_SECONDS = 1.0
 """Of event time. Statuses are the alert service's clock."""
 
+Sites = Callable[[], Sequence[Site]]
+"""Each station's site as it now stands."""
 
-def run_windowing(sites: Sequence[Site], bus: Bus, store: ClipStore, life: Service) -> None:
+
+def run_windowing(current: Sites, bus: Bus, store: ClipStore, life: Service) -> None:
     """Until `life` is told to stop."""
+    sites = current()
     pool, producer = pool_name(sites), bus.producer()
-    windowing = Windowing(sites, bus, producer, store)
+    windowing = Windowing(current, bus, producer, store)
     life.ready_when("kafka", lambda: bus.reachable)
     # In a group and a thread of its own, so that no amount of infrared holds up a skeleton.
     with ThreadPoolExecutor(1, "infrared") as thread:
@@ -57,7 +61,8 @@ def pool_name(sites: Sequence[Site]) -> str:
 
 
 class Windowing:
-    def __init__(self, sites: Sequence[Site], bus: Bus, producer: Producer, store: ClipStore) -> None:
+    def __init__(self, current: Sites, bus: Bus, producer: Producer, store: ClipStore) -> None:
+        self._current, sites = current, current()
         self._sites, self._producer, self._store = {site.station: site for site in sites}, producer, store
         self._silence = sites[0].stream.camera_silence
         self._shards: dict[Partition, Shard] = {}
@@ -72,6 +77,7 @@ class Windowing:
         if self._producer.pending_bytes > MAX_PENDING_BYTES and not self._producer.flush(POLL_SECONDS):
             return 0
         records = self._consumer.poll(POLL_SECONDS, POLL_LIMIT)
+        self._follow_sites()  # After the poll, so that no camera in these records is newer than the file.
         for record in records:
             self._read(record)
         interval = RETRY_SECONDS if self._steady_since == math.inf else CHECKPOINT_SECONDS
@@ -93,6 +99,14 @@ class Windowing:
         for shard in self._shards.values() if committed else ():
             shard.note_commit()
         return committed
+
+    def _follow_sites(self) -> None:
+        if edited := {
+            site.station: site for site in self._current() if site is not self._sites[site.station]
+        }:
+            self._sites.update(edited)
+            for passage in (passage for shard in self._shards.values() for passage in shard.follow_sites()):
+                self._producer.publish(Topic.PASSAGES, passage)
 
     def _take_over(self, committed: Mapping[Partition, Position]) -> dict[Partition, int]:
         self._shards = {

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 import structlog
 
 from gatewatch.errors import GatewatchError
-from gatewatch.messages import MessageError
+from gatewatch.messages import MessageError, PassageMessage
 from gatewatch.site import Site
 from gatewatch_services.bus import Position
 from gatewatch_services.clip_store import ClipStore
@@ -46,9 +46,23 @@ class Shard:
             self.cameras[station, camera_id] = camera
         return camera
 
+    def follow_sites(self) -> list[PassageMessage]:
+        """After an edit. A camera that was removed stays until its last frames are through."""
+        return [
+            passage
+            for (station, camera_id), camera in self.cameras.items()
+            if _has_camera(site := self._sites[station], camera_id)
+            for passage in camera.follow(site)
+        ]
+
     def save(self) -> Position:
         """What to commit. Every passage found so far must have been acknowledged."""
         if self.offset > published_until(self._saved):
+            self.cameras = {
+                key: camera
+                for key, camera in self.cameras.items()
+                if camera.latest.state == "running" or camera.site is self._sites[key[0]]
+            }
             needed = [camera.first_needed_offset() for camera in self.cameras.values()]
             first = min((offset for offset in needed if offset is not None), default=self.offset)
             if self._saved != self._committed:
@@ -76,6 +90,10 @@ class Shard:
 
     def _site_with(self, station: str, camera_id: str) -> Site:
         site = self._sites.get(station)
-        if site is None or all(camera.id != camera_id for camera in site.cameras):
+        if site is None or not _has_camera(site, camera_id):
             raise MessageError(f"the station {station!r} has no camera {camera_id!r}")
         return site
+
+
+def _has_camera(site: Site, camera_id: str) -> bool:
+    return any(camera.id == camera_id for camera in site.cameras)

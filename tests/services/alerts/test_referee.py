@@ -156,6 +156,17 @@ def test_camera_faults_stand_through_a_restart_until_the_camera_is_heard(start, 
     assert [fault.kind for fault in service.store.conditions.faults()] == ["camera_silent"]
 
 
+def test_a_removed_camera_leaves_no_fault_and_its_last_verdict_counts(service, site):
+    feed(service, status(1, state="silent"))
+    assert [fault.kind for fault in service.store.conditions.faults()] == ["camera_silent"]
+    camera = site.cameras[0].model_copy(update={"id": "cam-2"})
+    gate = site.gates[0].model_copy(update={"id": "gate-9", "camera": "cam-2"})
+    service.follow(site.model_copy(update={"cameras": (camera,), "gates": (gate,)}))
+    feed(service, verdict(2), status(3, state="silent"), fare(4, gate="gate-9"))
+    assert service.store.conditions.faults() == []
+    assert [alert.gate for alert in service.store.ledger.alerts(Search())] == ["gate-1"]
+
+
 def test_metrics_count_each_alert_once(service):
     counter = metrics.ALERTS.labels("riverside", "gate-2", "sneak_under")
     before = counter.collect()[0].samples[0].value

@@ -61,7 +61,7 @@ def all_committed(bus):
 @contextmanager
 def running(site, bus, connect=None):
     life, connect = Service(), connect or (lambda: bus)
-    thread = threading.Thread(target=run_alerts, args=(site, connect, MemoryClipStore(), life))
+    thread = threading.Thread(target=run_alerts, args=(site, lambda: site, connect, MemoryClipStore(), life))
     thread.start()
     try:
         yield
@@ -112,7 +112,7 @@ def test_the_console_opens_and_old_alerts_wait_while_the_broker_is_away(start, t
 
 def intake_of(service, bus):
     consumer = bus.consumer([Topic.FARES, Topic.VERDICTS], "alerts.riverside", shared=False)
-    return Intake(service.site, service.referee, consumer, bus.producer()), consumer
+    return Intake(service, lambda: service.site, consumer, bus.producer()), consumer
 
 
 def rulings(service):

@@ -53,7 +53,7 @@ class Rig:
     def start(self):
         """As after a crash of the one before."""
         self.bus.close()
-        self.windowing = Windowing([self.site], self.bus, self.bus.producer(), self.store)
+        self.windowing = Windowing(lambda: [self.site], self.bus, self.bus.producer(), self.store)
 
     def play(self, sent):
         for message in sent:
@@ -116,6 +116,38 @@ def test_a_silent_camera_has_its_passage_closed_but_not_while_the_broker_is_away
 
     rig.play(sent[23:])  # The frames were only held up, and the second walker's track is whole.
     assert_same(rig.published()[1:], sightings(frames))
+
+
+def test_an_edit_of_the_site_leaves_other_cameras_tracks_whole(rush):
+    rig, sent = Rig(), messages(rush)
+    first = rig.site
+    added = {
+        "cameras": (*first.cameras, first.cameras[0].model_copy(update={"id": "cam-2"})),
+        "gates": (
+            *first.gates,
+            *(g.model_copy(update={"id": f"{g.id}b", "camera": "cam-2"}) for g in first.gates),
+        ),
+    }
+    for start in range(0, len(sent), 10):
+        rig.site = first.model_copy(update=added)
+        rig.play(replace(m, camera=camera) for m in sent[start : start + 10] for camera in ("cam-1", "cam-2"))
+    assert_same([m for m in rig.published() if m.passage.camera == "cam-1"], sightings(rush))
+    assert len(rig.published()) == 2 * len(sightings(rush))
+
+
+def test_a_moved_gate_applies_at_once():
+    rig = Rig()
+    sent = messages(recording(walker("a", (0, 5, -2), (4, 5, 2)), walker("b", (6, 5, -2), (10, 5, 2))))
+    rig.play(sent[:50])
+    rig.site = rig.site.model_copy(update={"gates": (SITE.gates[0].model_copy(update={"centre": (5, 0)}),)})
+    rig.play(sent[50:])
+    assert [message.passage.bodies for message in rig.published()] == [("b",)]
+
+
+def test_an_empty_station_keeps_reporting():
+    rig = Rig()
+    rig.play(SkeletonMessage("riverside", "cam-1", "run", n, Frames.empty(n / 2), 1e9) for n in range(9))
+    assert [(s.until, s.state) for s in rig.published(CameraStatus)] == [(n, "running") for n in range(5)]
 
 
 def test_gaps_are_counted_and_an_unknown_camera_is_a_dead_letter(rush):
