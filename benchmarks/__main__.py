@@ -20,6 +20,7 @@ from benchmarks.line import (
     servers,
     step,
 )
+from gatewatch.messages import Topic
 
 LATENCY_CAMERAS, SKELETON_CAMERAS, INFRARED_CAMERAS = 50, 200, 50
 COST_SECONDS = 30
@@ -61,6 +62,8 @@ def measure_streams() -> tuple[dict[str, float], dict[str, Cost]]:
             metric = line.named["inference"].metric
             figures["fusion_opinions"] = metric("gatewatch_batch_size_sum", model="fusion")
             figures["second_opinions_shed"] = metric("gatewatch_drops_total", what="second_opinions")
+            for topic in (Topic.SKELETONS, Topic.INFRARED, Topic.PASSAGES, Topic.VERDICTS):
+                figures[f"{topic}_kb_a_camera_second"] = line.kilobytes_a_camera_second(topic)
 
         step("the baseline")
         costs["Baseline"] = Cost(BASELINE_CAMERAS, baseline_cores(on, COST_SECONDS), keeps_up=True)

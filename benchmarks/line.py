@@ -144,6 +144,11 @@ class Line(System):
         pairs = ((json.loads(record.value)["data"]["time"], record.timestamp / 1000) for record in records)
         return [appended - crossed for crossed, appended in pairs if crossed >= since]
 
+    def kilobytes_a_camera_second(self, topic: Topic) -> float:
+        records = [(record.timestamp, len(record.value)) for record in read_topic(self.site.stream, topic)]
+        milliseconds, sizes = zip(*records, strict=True)
+        return sum(sizes) / (max(milliseconds) - min(milliseconds)) / len(self.site.cameras)
+
     def stop_ingest(self) -> None:
         ingest = self.named["ingest"]
         if ingest.exit_code is None and ingest.metric("gatewatch_drops_total", what="skeletons"):
