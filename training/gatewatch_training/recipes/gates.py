@@ -14,17 +14,19 @@ from gatewatch_training.recipes.recipe import Recipe
 from gatewatch_training.recipes.swift import SWIFT
 from gatewatch_training.trainer import Schedule
 
-LEGS_FIRST = (
+# The image has 32 rows. More joints than these would blur many pairs into each.
+OUTLINE = (
+    "pelvis",
+    "head",
     *(f"{side}_{part}" for part in ("ankle", "knee", "wrist") for side in ("left", "right")),
-    *("head", "pelvis", "neck"),
-    *(f"{side}_{part}" for part in ("elbow", "hip", "shoulder") for side in ("left", "right")),
 )
 
 DENSENET = Recipe(
-    Data("simulated", examples=36_000, validation=0.06),
-    Encoding(Spmf(), joints=LEGS_FIRST),
+    Data("simulated", examples=30_000, validation=0.06),
+    Encoding(Spmf(regions=(2, 4), own_motion=True), joints=OUTLINE),
     DenseNet(depth=16, dropout=0),
-    Schedule(epochs=3, batch_size=32, learning_rate=4e-3, label_smoothing=0.02),
+    Schedule(epochs=5, batch_size=32, learning_rate=5e-3),
+    Augmentation(Movement(stretch=0.05, offset=0.02, mirror=True)),
 )
 FUSION = Recipe(
     Data("simulated", examples=6_000, validation=0.15),
