@@ -72,6 +72,7 @@ class Process:
     ) -> None:
         self.command, self.log, self.env = command, log, dict(env or {})
         self._child: subprocess.Popen[bytes] | None = None
+        self._terminated: subprocess.Popen[bytes] | None = None
 
     @property
     def pid(self) -> int:
@@ -120,7 +121,9 @@ class Process:
             self._child.wait()
 
     def terminate(self) -> None:
-        if self._child:
+        """Once only: a second SIGTERM would cut Ray's shutdown short."""
+        if self._child and self._child is not self._terminated:
+            self._terminated = self._child
             self._child.terminate()
 
     def stop(self, seconds: float = 60) -> int | None:

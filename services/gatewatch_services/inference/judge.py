@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -91,19 +92,23 @@ class Judge:
     async def _second_opinions(self, cases: list[_Case]) -> None:
         stale = time.time() - BEHIND_SECONDS - self._patience
         fresh = [case for case in cases if case.message.crossed > stale]
-        await self._fetch_infrared(self._plan.seconds, fresh)
+        deadline = asyncio.get_running_loop().time() + self._patience
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                await self._fetch_infrared(self._plan.seconds, fresh)
         calls = []
         for stage in self._plan.seconds:
             if shed := sum(case.message.crossed <= stale and stage.reads(case.clip) for case in cases):
                 DROPS.labels("second_opinions", "overload").inc(shed)
             readable = [case for case in fresh if stage.reads(case.clip)]
-            calls += [self._try(stage, batch) for batch in _batches(stage, readable)]
+            calls += [self._try(stage, batch, deadline) for batch in _batches(stage, readable)]
         await asyncio.gather(*calls)
 
-    async def _try(self, stage: Stage, cases: list[_Case]) -> None:
+    async def _try(self, stage: Stage, cases: list[_Case], deadline: float) -> None:
         cause = "failed"
         try:
-            await asyncio.wait_for(self._call(stage, cases), self._patience)
+            async with asyncio.timeout_at(deadline):
+                await self._call(stage, cases)
         except TimeoutError:
             cause = "late"
         except UnavailableError as error:

@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 import structlog
 
@@ -19,7 +19,7 @@ from gatewatch_services.clip_store.redis import RedisClipStore
 from gatewatch_services.inference.judge import Judge, load_plan
 from gatewatch_services.inference.service import Inference
 from gatewatch_services.runtime import Service
-from gatewatch_services.runtime.service import stop_on_signals
+from gatewatch_services.runtime.service import StoppedError, stop_on_signals
 
 # Ray reads these as it is imported, and hands them to every process that it starts.
 NOTHING_OUTSIDE = {
@@ -67,7 +67,9 @@ def run_inference(settings: StreamSettings, life: Service) -> None:
 @contextmanager
 def _ray(settings: InferenceSettings, models: int) -> Iterator[None]:
     os.environ.update(LEAN | dict(os.environ) | NOTHING_OUTSIDE)
-    with TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
+    # Ray keeps its sockets in here, and a socket's whole path may have only 103 bytes.
+    short = None if len(gettempdir()) < 25 else "/tmp"
+    with TemporaryDirectory(prefix="ray", dir=short, ignore_cleanup_errors=True) as home:
         if (settings.ray_address or "localhost:").startswith(("localhost:", "127.")):
             os.environ.update(ONE_MACHINE)
         if settings.ray_address is None:
@@ -95,6 +97,8 @@ def _ray(settings: InferenceSettings, models: int) -> Iterator[None]:
                     _temp_dir=home,
                     _system_config=LEAN_CORE,
                 )
+        except SystemExit:  # How Ray takes a SIGTERM while it starts.
+            raise StoppedError from None
         except ConnectionError as error:
             raise GatewatchError(f"cannot join the Ray cluster at {settings.ray_address}: {error}") from error
         with context:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shutil
+import threading
 import time
 from dataclasses import replace
 
@@ -71,6 +72,26 @@ def test_second_opinions_are_shed_and_counted(seen, trouble, age, cause):
     verdicts = asyncio.run(judge(ask, patience=0.05).verdicts(passages(seen, age)))
     assert [(v.behaviour, len(v.opinions)) for v in verdicts] == [("jump_over", 1)] * len(seen)
     assert shed() == before + len(seen)
+
+
+def test_a_store_that_hangs_holds_up_no_verdict(seen):
+    released = threading.Event()
+
+    class HangingStore(MemoryClipStore):
+        def with_infrared(self, station, passage, clip):
+            assert released.wait(60)
+            return clip
+
+    async def ask(stage, clips):
+        return [Opinion(stage.model, JUMP)] * len(clips)
+
+    async def scenario():
+        plan = Plan(PLAN.firsts, (Stage.open("fusion"),))
+        verdicts = await Judge(plan, ask, HangingStore(), 0.05).verdicts(passages(seen))
+        released.set()
+        return verdicts
+
+    assert [verdict.behaviour for verdict in asyncio.run(scenario())] == ["jump_over"] * len(seen)
 
 
 def test_a_backlog_waits_in_the_topic_while_the_model_is_away_and_keeps_its_order(seen):
