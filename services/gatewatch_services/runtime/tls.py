@@ -1,4 +1,4 @@
-"""TLS towards Kafka."""
+"""TLS towards the servers that the services connect to."""
 
 import ssl
 
