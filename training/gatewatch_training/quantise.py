@@ -11,8 +11,8 @@ import numpy as np
 from gatewatch.encoders import Inputs
 from gatewatch.models.runtimes import import_onnxruntime, onnx_runtime
 
-SAFETY = 2.0
-"""A close call is this many times the worst error seen."""
+SAFETY = 4.0
+"""A close call is this many times the worst error seen in training clips, which are easier than new ones."""
 
 
 def quantised(graph: bytes, clips: Sequence[Inputs]) -> bytes:
@@ -40,5 +40,4 @@ def quantised(graph: bytes, clips: Sequence[Inputs]) -> bytes:
 def close_call(graph: bytes, rough_graph: bytes, clips: Sequence[Inputs]) -> float:
     """The lead of one logit over the next below which `rough_graph` may have them the wrong way round."""
     exact, rough = (np.concatenate(list(map(onnx_runtime(one), clips))) for one in (graph, rough_graph))
-    errors = np.take_along_axis(rough - exact, np.argsort(exact)[:, -2:], axis=1)
-    return SAFETY * float(np.ptp(errors, axis=1).max())
+    return SAFETY * float(np.ptp(rough - exact, axis=1).max())
