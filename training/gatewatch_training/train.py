@@ -9,7 +9,6 @@ from pathlib import Path
 import torch
 
 from gatewatch.encoders import Encoding
-from gatewatch.encoders.kinematics import Kinematics
 from gatewatch.encoders.skeleton_map import SkeletonMap
 from gatewatch.errors import GatewatchError
 from gatewatch.events import BEHAVIOURS
@@ -51,7 +50,7 @@ def train(
 ) -> Bundle:
     """Trains to the last epoch, from the checkpoint in `folder` if any, and names the model after it."""
     recipe = resolved(recipe)
-    if isinstance(recipe.encoding.skeleton, Kinematics) and recipe.encoding.skeleton.at_gate > data.passages:
+    if getattr(recipe.encoding.skeleton, "at_gate", False) and not data.passages:
         raise GatewatchError(
             "this model reads heights at a gate, so it needs the clips' site file: add --site"
         )

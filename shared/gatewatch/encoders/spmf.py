@@ -31,8 +31,8 @@ class Spmf:
     size: int = 32
     regions: tuple[int, int] = (8, 1)
     """How many down and across. Each is equalised alone."""
-    own_motion: bool = False
-    """Also pair each joint with itself, which shows the whole body rising or sinking."""
+    at_gate: bool = False
+    """Count the floor and the barrier as joints. Pairs of a body's own joints cannot show its height."""
     longest_distance: float = 2.0
     """Metres at the top of the colour map."""
 
@@ -49,9 +49,11 @@ class Spmf:
         joints = fill_unseen(clip.person).astype(np.float32, copy=False)
         if self.enhanced:
             joints = smooth(joints)
+        if self.at_gate:
+            joints = with_landmarks(joints, clip.barrier_height)
         # Doubling the frames pairs each with itself, for a pose, and then with the next, for a motion.
         doubled = np.repeat(joints.T, 2, axis=-1)
-        first, second = _pairs(joints.shape[1], self.own_motion)
+        first, second = _pairs(joints.shape[1])
         vectors = doubled[:, first, :-1] - doubled[:, second, 1:]
         distances = np.sqrt(np.einsum("ijk,ijk->jk", vectors, vectors))
         levels = np.minimum(distances * (255 / self.longest_distance), 255).astype(np.uint8)
@@ -67,6 +69,13 @@ def smooth(joints: Floats) -> Floats:
     return smoothed
 
 
+def with_landmarks(joints: Floats, barrier_height: float) -> Floats:
+    """Two more joints in front: the floor under the body's middle, and the top of the barrier."""
+    floor = joints.mean(axis=1, keepdims=True) * (1, 1, 0)
+    barrier = np.broadcast_to((0, 0, barrier_height), floor.shape)
+    return np.concatenate([floor, barrier, joints], axis=1, dtype=np.float32)
+
+
 def equalise(image: Levels, regions: tuple[int, int]) -> Levels:
     """The paper's histogram equalisation, on each channel of each region of `[3, rows, columns]`."""
     (channels, rows, columns), (down, across) = image.shape, regions
@@ -78,6 +87,5 @@ def equalise(image: Levels, regions: tuple[int, int]) -> Levels:
 
 
 @lru_cache
-def _pairs(joints: int, with_itself: bool) -> tuple[NDArray[np.intp], ...]:
-    own = np.arange(joints if with_itself else 0)
-    return tuple(np.concatenate([own, others]) for others in np.triu_indices(joints, 1))
+def _pairs(joints: int) -> tuple[NDArray[np.intp], ...]:
+    return np.triu_indices(joints, 1)

@@ -87,13 +87,12 @@ def test_spmf_alternates_poses_and_motions_with_distances_above_directions():
     np.testing.assert_array_equal(image[:, 1, :2].T, [[0, 127, 127], [127, 0, 127]])
 
 
-def test_spmf_sees_a_body_rise_by_its_own_motion():
-    rising = Clip(np.float32([[[0, 0, 0], [1, 0, 0]], [[0, 0, 0.1], [1, 0, 0.1]]]), joint_names=("a", "b"))
+def test_spmf_at_a_gate_measures_from_the_floor_and_the_barrier():
+    over = Clip(np.float32([[[0, 0, 1.5]]]), joint_names=("a",), barrier_height=1)
 
-    image = Spmf(enhanced=False, own_motion=True).image(rising)
+    image = Spmf(enhanced=False, at_gate=True, longest_distance=2).image(over)
 
-    assert image.shape == (3, 6, 3)
-    np.testing.assert_array_equal(image[:, 3:5, 1].T, [[127, 127, 0]] * 2)
+    np.testing.assert_array_equal(image[:, :3, 0], JET[:, [127, 191, 63]])
 
 
 def test_each_region_is_equalised_by_the_papers_formula():

@@ -24,7 +24,7 @@ OUTLINE = (
 DENSENET = Recipe(
     Data("simulated", examples=30_000, validation=0.06),
     # Plain SPMF: with equalisation, fewer validation frauds were caught.
-    Encoding(Spmf(enhanced=False, own_motion=True), joints=OUTLINE),
+    Encoding(Spmf(enhanced=False, at_gate=True), joints=OUTLINE),
     DenseNet(depth=16, dropout=0),
     Schedule(epochs=4, batch_size=32, learning_rate=5e-3),
     Augmentation(Movement(stretch=0.05, offset=0.02, mirror=True)),
