@@ -81,9 +81,11 @@ def test_recordings_with_no_site_train_a_model_that_no_gate_will_use(tmp_path):
         (tmp_path / "take" / "skeletons.csv").rename(tmp_path / "set" / label / "take.csv")
     options = ["--data", tmp_path / "set", "--out", tmp_path / "model", "--set", "schedule.epochs=1"]
 
-    with pytest.raises(GatewatchError, match="add --site"):
-        gatewatch("train", "swift", *options)
-    gatewatch("train", "densenet", *options, "--set", "network.depth=7")
+    for recipe in ("swift", "densenet"):
+        with pytest.raises(GatewatchError, match="add --site"):
+            gatewatch("train", recipe, *options)
+    anywhere = ["--set", "encoding.skeleton.at_gate=false"]
+    gatewatch("train", "densenet", *options, *anywhere, "--set", "network.depth=7")
 
     with pytest.raises(InputError, match="no gate in them"):
         Cascade.load(str(tmp_path / "model"))
