@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import msgpack
 import numpy as np
 
+from gatewatch.calibration.jolt import jolt_fault
 from gatewatch.calibration.knock import KnockDetector
 from gatewatch.clips import CLIP_TIMES, Clip
 from gatewatch.crossings import Crossing, Lane, Progress
@@ -138,7 +139,7 @@ class Windower:
             direction="in" if crossing.sign > 0 else "out",
             bodies=tuple(dict.fromkeys(row.body for row in at_barrier + others)),
             measures=measure(clip),
-            camera_fault=self.camera_fault,
+            camera_fault=self.camera_fault or jolt_fault(clip),
         )
         return Sighting(passage, clip)
 

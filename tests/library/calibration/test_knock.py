@@ -5,12 +5,14 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from gatewatch.analysis import analyze_frames
+from gatewatch.calibration.jolt import jolt_fault
 from gatewatch.calibration.knock import KnockDetector
 from gatewatch.frames import Frames
 from gatewatch.readers import read_recording
 from gatewatch.site import load_site
+from gatewatch_training.datasets.gates import gate_examples
 from gatewatch_training.simulator import Scenario, simulate
-from tests.library.walkers import SITE, sightings
+from tests.library.walkers import SITE, recording, sightings, walker
 
 
 @pytest.fixture(scope="module")
@@ -63,9 +65,33 @@ def test_the_fault_ends_when_the_camera_is_put_back(crowd):
 def test_a_knocked_camera_accuses_nobody_who_only_walked(degrees):
     honest = simulate(Scenario(seconds=60, seed=6, fraud_share=0, faults=0.3)).frames
     rulings = [found.ruling for found in analyze_frames([knocked(honest, "x", degrees, (15, 60))], SITE)]
-    rulings = [ruling for ruling in rulings if abs(ruling.passage.time - 15.5) > 1]  # Caught in mid-swing.
     assert rulings[-1].passage.camera_fault
     assert not any(ruling.alert for ruling in rulings)
+
+
+@pytest.mark.parametrize(
+    ("start", "metres", "seconds", "feat"),
+    [
+        (2.05, -1.3, 0.1, "sink"),
+        (1.7, 1.5, 0.4, "higher"),
+        (1.7, 0.5, 0.01, "faster"),
+        (1.7, 0.6, 0.2, "on air"),
+    ],
+)
+def test_someone_caught_in_the_swing_is_spared_and_the_next_person_is_judged(start, metres, seconds, feat):
+    frames = recording(walker("a", (0, 0, -2), (4, 0, 2)), walker("b", (10, 0, -2), (14, 0, 2)))
+    share = np.clip((frames.times - start) / seconds, 0, 1) * (frames.times < 10)
+    frames.joints[..., 2] += metres * share[:, None]
+
+    caught, following = (found.ruling for found in analyze_frames([frames], SITE))
+
+    assert feat in caught.passage.camera_fault
+    assert (caught.alert, following.passage.camera_fault) == (None, None)
+
+
+def test_hardly_any_real_fraud_looks_like_a_jolt():
+    frauds = [example.clip for example in gate_examples(800, seed=0) if example.label != "normal"]
+    assert np.mean([bool(jolt_fault(clip)) for clip in frauds]) < 0.01
 
 
 def test_its_alerts_are_withheld(crowd):
