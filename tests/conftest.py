@@ -1,3 +1,4 @@
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,12 @@ def reference_data():
     if not (folder / "scenes").is_dir():
         pytest.skip("the reference recordings are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    """Self-signed for 127.0.0.1, with its key in the same file."""
+    pem = tmp_path_factory.mktemp("tls") / "both.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    return pem

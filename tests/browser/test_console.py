@@ -8,8 +8,10 @@ from playwright.sync_api import expect
 from gatewatch_services.alerts.api.access import Door
 from gatewatch_services.alerts.api.server import serving
 from gatewatch_services.alerts.service import AlertService
+from infra.local.servers import free_port
 from tests.browser.scenes import jump
-from tests.services.alerts.helpers import AWKWARD, eventually, feed, free_port, heartbeat, make_site, status
+from tests.services.alerts.helpers import AWKWARD, feed, heartbeat, make_site, status
+from tests.support import eventually
 
 SHADES = """(canvas) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width || 1, canvas.height || 1);

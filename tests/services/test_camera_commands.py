@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import yaml
 from scipy.spatial.transform import Rotation
-from typer.testing import CliRunner
 
 from gatewatch.analysis import analyze
 from gatewatch.calibration.floor import find_floor
@@ -17,14 +16,10 @@ from gatewatch.errors import GatewatchError
 from gatewatch.inspection import inspect
 from gatewatch.site import load_site
 from gatewatch.skeleton import ANKLES, Joint
-from gatewatch_services.cli import app
 from gatewatch_training.simulator import Scenario, simulate
 from tests.library.readers import exports
 from tests.library.walkers import recording, walker
-
-
-def gatewatch(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+from tests.support import gatewatch
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +41,7 @@ def test_inspect_counts_what_a_file_holds(tmp_path):
     (path := tmp_path / "azure.json").write_text(
         exports.azure_json(replace(frames, bodies=["1" if b == "a" else "2" for b in frames.bodies]))
     )
-    told = json.loads(gatewatch("inspect", path, "--json"))
+    told = json.loads(gatewatch("inspect", path, "--json").stdout)
     assert (told["format"], told["units"], told["joints"]) == ("azure-kinect json", "mm", 32)
     assert (told["frames"], told["bodies"], told["seconds"], told["rate"]) == (136, 2, 5, 30)
     assert (told["gaps"], told["longest_gap"]) == (1, pytest.approx(16 / 30, abs=1e-3))
@@ -56,7 +51,7 @@ def test_inspect_counts_what_a_file_holds(tmp_path):
 
 
 def test_inspect_draws_a_picture(folder):
-    assert "gatewatch csv" in gatewatch("inspect", "walks.csv", "--picture", "walks.png")
+    assert "gatewatch csv" in gatewatch("inspect", "walks.csv", "--picture", "walks.png").stdout
     assert cv2.imread("walks.png").std() > 10
     with pytest.raises(GatewatchError, match=r"must end in \.png"):
         gatewatch("inspect", "walks.csv", "--picture", "walks.csv")
@@ -66,10 +61,10 @@ def test_inspect_says_what_it_had_to_guess_and_which_option_settles_it(simulatio
     few = max(simulation.frames.split(1, since=0), key=len)
     untimed = "".join(line.split(";", 1)[1] for line in exports.azure_table(few).splitlines(keepends=True))
     (path := tmp_path / "dump.csv").write_text(untimed)
-    assert "only a guess: it has no times; set reading.rate (--rate)" in gatewatch("inspect", path)
-    assert json.loads(gatewatch("inspect", path, "--json", "--rate", 15))["rate"] == 15
+    assert "only a guess: it has no times; set reading.rate (--rate)" in gatewatch("inspect", path).stdout
+    assert json.loads(gatewatch("inspect", path, "--json", "--rate", 15).stdout)["rate"] == 15
     path.write_text(exports.kinect_table(few).replace("15/01/", "05/01/"))
-    assert "--date-order" in gatewatch("inspect", path)
+    assert "--date-order" in gatewatch("inspect", path).stdout
     with pytest.raises(GatewatchError, match="--units: "):
         gatewatch("inspect", path, "--units", "furlongs")
 
@@ -99,7 +94,7 @@ def alerts(site, path="walks.csv"):
 
 
 def test_a_calibrated_site_gives_the_true_sites_alerts(folder, simulation):
-    said = gatewatch("calibrate", "walks.csv", "--station", "riverside")
+    said = gatewatch("calibrate", "walks.csv", "--station", "riverside").stdout
     assert "the barriers are a guess" in said
     assert cv2.imread("site-cam-1.png").std() > 10
     gatewatch("calibrate", "walks.csv", "-o", "measured.yaml", "--barrier-distance", 3.2)
@@ -129,7 +124,7 @@ def test_after_a_knock_the_gates_keep_their_ids_and_places(folder, simulation):
     before = load_site("site.yaml")
     knock = np.column_stack([Rotation.from_euler("xy", (9, 12), degrees=True).as_matrix(), np.zeros(3)])
     (folder / "knocked.csv").write_text(exports.own_csv(simulation.frames.transformed(knock)))
-    assert "gates stay as they were" in gatewatch("calibrate", "knocked.csv", "--camera", "cam-1")
+    assert "gates stay as they were" in gatewatch("calibrate", "knocked.csv", "--camera", "cam-1").stdout
     after = load_site("site.yaml")
     assert (after.gates, after.cameras[0].source) == (before.gates, before.cameras[0].source)
     assert alerts(after, "knocked.csv") == alerts(before)

@@ -1,7 +1,6 @@
 """Real Kafka and Redis. Every test in this folder has the marker `stack`."""
 
 import secrets
-import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,17 +18,10 @@ def pytest_itemcollected(item):
 
 
 @pytest.fixture(scope="session")
-def secure(tmp_path_factory):
-    """A login, and a self-signed certificate for 127.0.0.1."""
-    folder = tmp_path_factory.mktemp("tls")
-    key, certificate, both = folder / "key.pem", folder / "certificate.pem", folder / "both.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    both.write_text(key.read_text() + certificate.read_text())
+def secure(certificate):
+    """A login, and where Kafka takes it over TLS."""
     password = secrets.token_hex(8)
-    return SimpleNamespace(
-        username="gatewatch", password=password, key=key, certificate=certificate, both=both, port=free_port()
-    )
+    return SimpleNamespace(username="gatewatch", password=password, certificate=certificate, port=free_port())
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +37,7 @@ def kafka(tmp_path_factory, secure):
                 "org.apache.kafka.common.security.scram.ScramLoginModule required;"
             ),
             f"{listener}.ssl.keystore.type": "PEM",
-            f"{listener}.ssl.keystore.location": secure.both,
+            f"{listener}.ssl.keystore.location": secure.certificate,
         },
         format_options=["--add-scram", f"SCRAM-SHA-512=[name={secure.username},password={secure.password}]"],
     ) as broker:

@@ -45,7 +45,7 @@ def test_tracks_are_kept_until_forgotten(store):
 def test_redis_takes_a_password_over_tls_and_refuses_a_wrong_one(tmp_path, secure):
     port = free_port()
     options = ["--requirepass", secure.password, "--tls-port", str(port), "--tls-auth-clients", "no"]
-    options += ["--tls-cert-file", str(secure.certificate), "--tls-key-file", str(secure.key)]
+    options += ["--tls-cert-file", str(secure.certificate), "--tls-key-file", str(secure.certificate)]
 
     def connect(password):
         tls = {"enabled": True, "authority": secure.certificate}

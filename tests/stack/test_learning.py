@@ -10,8 +10,8 @@ import yaml
 from gatewatch.settings.stream import InferenceSettings
 from gatewatch_training.simulator import Scenario, simulate
 from infra.local.system import System
-from tests.services.alerts.commands import console, gatewatch
-from tests.services.alerts.helpers import eventually
+from tests.services.alerts.commands import console
+from tests.support import eventually, gatewatch
 
 RECORDING = ["skeletons.csv", "--site", "site.yaml", "--fares", "fares.csv"]
 
@@ -19,7 +19,7 @@ RECORDING = ["skeletons.csv", "--site", "site.yaml", "--fares", "fares.csv"]
 def review_and_export(folder):
     with console(folder, "review", *RECORDING) as client:
         alerts = client.get("/api/alerts", params={"limit": 500}).json()
-        analyzed = map(json.loads, gatewatch("analyze", *RECORDING, "--json").splitlines())
+        analyzed = map(json.loads, gatewatch("analyze", *RECORDING, "--json").stdout.splitlines())
         assert {alert["id"] for alert in alerts} == {line["id"] for line in analyzed if line["alert"]}
         for alert in alerts:
             client.post(f"/api/alerts/{alert['id']}/confirm").raise_for_status()
@@ -38,7 +38,9 @@ def test_from_review_to_export_to_fine_tuning_to_the_new_bundle_serving(
 
     review_and_export(tmp_path)
     gatewatch("train", "fine-tune", "--data", "set/train", "--out", "ours", "--set", "schedule.epochs=2")
-    scores = json.loads(gatewatch("evaluate", "ours", "--data", "set/test", "--against", "swift", "--json"))
+    scores = json.loads(
+        gatewatch("evaluate", "ours", "--data", "set/test", "--against", "swift", "--json").stdout
+    )
     assert scores["accuracy"]["value"] > 0.8
     assert scores["against"]["model"] == "swift"
 
@@ -51,7 +53,9 @@ def test_from_review_to_export_to_fine_tuning_to_the_new_bundle_serving(
         services = [system.launch(name) for name in ("inference", "windowing", "alerts")]
         eventually(lambda: all(service.ready() for service in services), 300)
         system.launch("ingest")
-        token = gatewatch("account", "ada", "--role", "reviewer", "--token", "--site", system.site_file)
+        token = gatewatch(
+            "account", "ada", "--role", "reviewer", "--token", "--site", system.site_file
+        ).stdout
         address = f"http://127.0.0.1:{system.site.alerts.port}/api/"
         headers = {"authorization": f"Bearer {token.strip()}"}
         with httpx.Client(base_url=address, headers=headers, timeout=60) as client:

@@ -2,19 +2,14 @@ import json
 
 import cv2
 import pytest
-from typer.testing import CliRunner
 
 from gatewatch.errors import GatewatchError, InputError
 from gatewatch.models.bundle import Bundle
 from gatewatch.models.cascade import Cascade
-from gatewatch_services.cli import app
 from gatewatch_training.datasets.gates import gate_examples
 from gatewatch_training.datasets.own import read_class_folders, read_labelled_recording
 from gatewatch_training.simulator import Scenario, simulate
-
-
-def gatewatch(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+from tests.support import gatewatch
 
 
 @pytest.fixture(scope="module")

@@ -40,7 +40,7 @@ def test_any_clip_encodes_to_finite_numbers_of_one_shape(encoder, frames, hidden
     np.testing.assert_array_equal(person, before)
 
 
-def test_only_swift_sees_height_above_the_floor_and_the_barrier():
+def test_swift_sees_heights_that_the_papers_encoders_cannot():
     clip = Clip(track())
     lifted = Clip(clip.person + np.float32([0, 0, 0.5]))
 

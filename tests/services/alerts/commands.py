@@ -7,9 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
-from typer.testing import CliRunner
-
-from gatewatch_services.cli import app
 
 GATEWATCH = Path(sys.executable).with_name("gatewatch")
 
@@ -29,9 +26,3 @@ def console(folder, *arguments):
             run.send_signal(signal.SIGINT)
         client.last_words = run.stdout.read()
     assert run.returncode == 0
-
-
-def gatewatch(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout

@@ -1,5 +1,3 @@
-import subprocess
-
 import pytest
 from fastapi.testclient import TestClient
 
@@ -8,14 +6,6 @@ from gatewatch_services.alerts.api.access import Door
 from gatewatch_services.alerts.records import Account
 from gatewatch_services.alerts.service import AlertService
 from tests.services.alerts.helpers import make_site
-
-
-@pytest.fixture(scope="session")
-def certificate(tmp_path_factory):
-    pem = tmp_path_factory.mktemp("tls") / "both.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
-    return pem
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """A small station, and hand-made verdicts to feed it."""
 
-import socket
 import time
 from dataclasses import replace
 from functools import cache
@@ -79,16 +78,3 @@ def filmed(passage, clip):
 
 def unfilmed(_passage, clip):
     return clip
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]

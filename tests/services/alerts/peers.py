@@ -15,7 +15,8 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from standardwebhooks import Webhook
 
-from tests.services.alerts.helpers import eventually, free_port
+from infra.local.servers import free_port
+from tests.support import eventually
 
 SECRET = "whsec_" + base64.b64encode(b"a key that only these tests use").decode()
 

@@ -22,8 +22,9 @@ from gatewatch_services.alerts.delivery.syslog import cef
 from gatewatch_services.alerts.delivery.webhook import retry_after
 from gatewatch_services.alerts.events import make_event, trial_event
 from gatewatch_services.cli import app
-from tests.services.alerts.helpers import AWKWARD, eventually, make_site, raise_alert, unfilmed
+from tests.services.alerts.helpers import AWKWARD, make_site, raise_alert, unfilmed
 from tests.services.alerts.peers import SECRET, Mosquitto, Receiver, Rsyslog, program
+from tests.support import eventually
 
 TRIAL = trial_event("riverside", "cam-1", "gate-1")
 

@@ -12,9 +12,10 @@ from gatewatch.settings.yaml_file import dump_yaml
 from gatewatch_services.alerts.dataset import export_dataset
 from gatewatch_services.cli import EXTRAS
 from gatewatch_training.simulator import Scenario, simulate
-from tests.services.alerts.commands import console, gatewatch
-from tests.services.alerts.helpers import eventually, filmed, make_site, raise_alert
+from tests.services.alerts.commands import console
+from tests.services.alerts.helpers import filmed, make_site, raise_alert
 from tests.services.alerts.peers import SECRET, Receiver
+from tests.support import eventually, gatewatch
 
 
 def test_the_demo_is_a_live_station_that_needs_no_extra_and_leaves_nothing_behind(tmp_path, monkeypatch):
@@ -74,5 +75,7 @@ def test_the_export_has_reviewers_labels_and_no_infrared(start, tmp_path):
 
 def test_a_lost_password_is_replaced_from_the_command_line_while_the_service_runs(service, site, tmp_path):
     (tmp_path / "site.yaml").write_text(dump_yaml(site), "utf-8")
-    password = gatewatch("account", "admin", "--role", "admin", "--site", tmp_path / "site.yaml").strip()
+    password = gatewatch(
+        "account", "admin", "--role", "admin", "--site", tmp_path / "site.yaml"
+    ).stdout.strip()
     assert service.store.accounts.by_password("admin", password)

@@ -13,16 +13,9 @@ from gatewatch_services.alerts.streaming import Intake, run_alerts
 from gatewatch_services.bus import MemoryBus
 from gatewatch_services.clip_store import MemoryClipStore
 from gatewatch_services.runtime import Service
-from tests.services.alerts.helpers import (
-    eventually,
-    fare,
-    free_port,
-    heartbeat,
-    make_site,
-    raise_alert,
-    status,
-    verdict,
-)
+from infra.local.servers import free_port
+from tests.services.alerts.helpers import fare, heartbeat, make_site, raise_alert, status, verdict
+from tests.support import eventually
 
 TRAFFIC = [
     (Topic.FARES, fare(9.5)),

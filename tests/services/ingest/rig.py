@@ -1,7 +1,6 @@
 """Ingest on the in-memory bus, for the tests of this folder."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -16,6 +15,7 @@ from gatewatch_services.bus import MemoryBus
 from gatewatch_services.ingest.service import run_ingest
 from gatewatch_services.runtime import Service
 from gatewatch_training.simulator import Scenario, simulate
+from tests.support import eventually
 
 SCENARIO = Scenario(seconds=30, seed=3, passages_per_minute=40, fraud_share=0.3)
 SIMULATOR = {"kind": "simulator", "seconds": 30, "seed": 3, "passages_per_minute": 40, "fraud_share": 0.3}
@@ -82,14 +82,6 @@ def serving(site_file, bus=None):
         finally:
             service.stopping.set()
             running.result()
-
-
-def eventually(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.03)
-    return result
 
 
 def metric(name, **labels):

@@ -20,7 +20,8 @@ from gatewatch_services.ingest.record import plan_from_options, record
 from gatewatch_services.ingest.sources import Capture, open_source
 from gatewatch_training.simulator import Scenario, simulate
 from tests.services.ingest.fake_plugin import AT_THE_GATE, picture
-from tests.services.ingest.rig import SCENARIO, SIMULATOR, Bus, eventually, metric, play, serving, write_site
+from tests.services.ingest.rig import SCENARIO, SIMULATOR, Bus, metric, play, serving, write_site
+from tests.support import eventually
 
 SOMEBODY = Capture(0, ["1"], AT_THE_GATE, infrared=picture)
 NOBODY = Capture(0, [], np.empty((0, 15, 3)), infrared=picture)

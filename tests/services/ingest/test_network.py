@@ -2,7 +2,6 @@ import base64
 import contextlib
 import json
 import ssl
-import subprocess
 import time
 from types import SimpleNamespace
 
@@ -19,7 +18,8 @@ from gatewatch.skeleton import Joint
 from gatewatch_services.ingest import listener
 from gatewatch_services.ingest.sources.network_frames import parse_frame
 from infra.local.servers import free_port
-from tests.services.ingest.rig import SCENARIO, eventually, play, serving, write_site
+from tests.services.ingest.rig import SCENARIO, play, serving, write_site
+from tests.support import eventually
 
 BODY = {"id": 7, "joints": [[0, 0, 3.5]] * 15}
 SOURCES = {
@@ -127,12 +127,9 @@ def test_a_new_connection_takes_over_from_the_old(ingest):
             eventually(lambda: ingest.bus.frames().times.tolist() == [1, 2])
 
 
-def test_with_a_certificate_it_speaks_tls(tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+def test_with_a_certificate_it_speaks_tls(tmp_path, certificate):
     with (
-        listening(tmp_path, "wss", certificate=str(certificate), key=str(key)) as ingest,
+        listening(tmp_path, "wss", certificate=str(certificate), key=str(certificate)) as ingest,
         ingest.dial(ssl=ssl.create_default_context(cafile=certificate)) as socket,
     ):
         socket.send(frame())
