@@ -9,6 +9,7 @@ from gatewatch.clips import Clip
 from gatewatch.encoders.infrared_crop import Grey
 from gatewatch.encoders.sequences import sample_at
 from gatewatch.skeleton import Floats
+from gatewatch_training.physique import Physique
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Movement:
     """Metres, the deviation of a shift that each joint keeps for the whole clip."""
     mirror: bool = False
     """Swap left and right half of the time."""
+    physique: Physique | None = None
 
     def apply(self, clip: Clip, rng: np.random.Generator) -> Clip:
         angles = np.radians([self.tilt, self.tilt, self.turn]) * rng.uniform(-1, 1, 3)
@@ -45,6 +47,8 @@ class Movement:
         offsets = rng.normal(0, self.offset, (len(order), 3))
 
         def moved(track: Floats) -> Floats:
+            if self.physique:
+                track = self.physique.apply(track, clip.joint_names, rng)
             timed = sample_at(track, positions) if self.trim or self.warp else track
             return (timed[:, order] @ matrix.T + offsets).astype(np.float32)  # type: ignore[no-any-return]
 

@@ -1,13 +1,13 @@
 """What `swift` reads: each frame's pose and velocity, and at a gate where each joint passes the barrier."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
 from gatewatch.clips import Clip
-from gatewatch.encoders.sequences import resample
+from gatewatch.encoders.sequences import resample, resample_by_travel
 from gatewatch.skeleton import CORE_JOINTS, Floats, Joint, seen_median
 
 BARRIER_REACH = 0.3
@@ -24,12 +24,24 @@ class Kinematics:
     frames: int = 32
     at_gate: bool = True
     """Clips are in a gate's frame, so heights above the floor and the barrier mean something."""
+    by_travel: float = 0.0
+    """The share of frames placed by distance travelled, which shortens pauses. Not for use at a gate."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.by_travel < 1 or (self.by_travel and self.at_gate):
+            raise ValueError(
+                "by_travel is a share under 1, and 0 at a gate, where the crossing has its frame"
+            )
 
     def fitted(self, clips: Sequence[Clip]) -> Self:
         return self
 
     def encode(self, clips: Sequence[Clip]) -> Floats:
         """`[clips, frames, features]`. An unseen joint's features are zero; at a gate a mask says so."""
+        if self.by_travel:
+            clips = [
+                replace(c, person=resample_by_travel(c.person, self.frames, self.by_travel)) for c in clips
+            ]
         joints = np.stack([resample(clip.person, self.frames) for clip in clips]).astype(np.float32)
         if self.at_gate:
             barrier = np.array([clip.barrier_height for clip in clips], np.float32)

@@ -20,6 +20,14 @@ def resample(joints: Floats, frames: int) -> Floats:
     return joints if len(joints) == frames else sample_at(joints, np.linspace(0, len(joints) - 1, frames))
 
 
+def resample_by_travel(joints: Floats, frames: int, share: float) -> Floats:
+    """With `share` of the frames spread evenly over the distance that the joints travel, not over time."""
+    steps = np.sqrt(np.nansum(np.square(np.diff(joints, axis=0)), axis=(1, 2)))
+    progress = np.cumsum([0, *steps]) / max(steps.sum(), 1e-6)
+    progress = share * progress + (1 - share) * np.linspace(0, 1, len(joints))
+    return sample_at(joints, np.interp(np.linspace(0, progress[-1], frames), progress, range(len(joints))))
+
+
 def fill_unseen(joints: Floats) -> Floats:
     """`[frames, joints, 3]` with no NaN, for encodings that cannot say "unseen".
 

@@ -11,13 +11,20 @@ from gatewatch.clips import Clip
 from gatewatch.encoders import Encoding
 from gatewatch.encoders.infrared_crop import InfraredCrop
 from gatewatch.encoders.kinematics import Kinematics
-from gatewatch.encoders.sequences import fill_unseen, resize
+from gatewatch.encoders.sequences import fill_unseen, resample_by_travel, resize
 from gatewatch.encoders.skeleton_map import SkeletonMap
 from gatewatch.encoders.spmf import JET, Spmf, equalise, smooth
 from gatewatch.errors import GatewatchError
 from gatewatch.skeleton import CORE_JOINTS
 
-ENCODERS = [Kinematics(), Kinematics(at_gate=False), Spmf(), Spmf(enhanced=False), SkeletonMap(size=32)]
+ENCODERS = [
+    Kinematics(),
+    Kinematics(at_gate=False, by_travel=0.7),
+    Kinematics(at_gate=False),
+    Spmf(),
+    Spmf(enhanced=False),
+    SkeletonMap(size=32),
+]
 
 
 def track(frames=32, joints=15, seed=0):
@@ -51,6 +58,14 @@ def test_swift_sees_heights_that_the_papers_encoders_cannot():
     assert change(Kinematics(), replace(clip, barrier_height=1.2)) == pytest.approx(0.3)
     assert change(SkeletonMap(), lifted) < 1e-5
     assert change(Spmf(enhanced=False), lifted) < 0.01
+
+
+def test_sampling_by_travel_spends_few_frames_on_a_pause():
+    along = np.float32([0] * 50 + list(range(11)))
+
+    sampled = resample_by_travel(np.tile(along[:, None, None], (1, 2, 3)), 11, 0.99)
+
+    np.testing.assert_allclose(sampled[:, 0, 0], range(11), atol=0.1)
 
 
 def test_gaps_are_bridged_and_ends_held():

@@ -31,7 +31,8 @@ def read_utd(folder: Path, test: bool) -> DataSet:
             joints[~joints.any(-1)] = np.nan
             box = box_round(CENTRE + FOCAL_LENGTH * joints[..., :2] * [1, -1] / joints[..., 2:])
             footage = partial(read_video, folder / f"{name}.mp4", box)
+            # Not MSR Action3D's a01: transfer takes a name that two sets share for the same action.
             examples.append(
-                Example(upright_clip([joints], KINECT_1_JOINTS), f"a{action:02}", f"s{subject}", footage)
+                Example(upright_clip([joints], KINECT_1_JOINTS), f"u{action:02}", f"s{subject}", footage)
             )
     return DataSet(examples, CREDIT, passages=False)

@@ -13,6 +13,7 @@ from gatewatch_training.datasets.sources import Data
 from gatewatch_training.networks.densenet import DenseNet
 from gatewatch_training.networks.fusion import Fusion
 from gatewatch_training.networks.swift import Swift
+from gatewatch_training.physique import Physique
 from gatewatch_training.recipes.recipe import Pretraining, Recipe
 from gatewatch_training.trainer import Schedule
 
@@ -53,15 +54,15 @@ OTHER_PEOPLE = Movement(turn=15, tilt=8, stretch=0.15, trim=0.15, warp=0.4, offs
 MSR_DENSENET = replace(
     MSR_DENSENET_PAPER,
     network=DenseNet(dropout=0),
-    schedule=Schedule(140, 12, 6e-3, label_smoothing=0.1, mixup=0.4),
+    schedule=Schedule(400, 12, 6e-3, label_smoothing=0.1, mixup=0.4),
     augmentation=Augmentation(OTHER_PEOPLE),
 )
 MSR_SWIFT = Recipe(
     MSR,
-    Encoding(Kinematics(at_gate=False), joints=KINECT_1_JOINTS),
+    Encoding(Kinematics(at_gate=False, by_travel=0.7), joints=KINECT_1_JOINTS),
     Swift(width=128, windows=((0, 32),), input_dropout=0.2),
     Schedule(150, 32, 4e-3, label_smoothing=0.1, mixup=0.4, mixed_precision=False),
-    Augmentation(OTHER_PEOPLE),
+    Augmentation(replace(OTHER_PEOPLE, physique=Physique(length=0.12, swing=0.35, aim=12))),
 )
 UTD_FUSION = Recipe(
     UTD,
