@@ -6,8 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from infra.local.servers import ROOT, Kafka, Redis, listening
-from infra.local.system import GATEWATCH
+from infra.local.servers import GATEWATCH, ROOT, Kafka, Redis, listening
 
 KAFKA_PORT, REDIS_PORT = 9092, 6379
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +14,7 @@ from typing import Self, TypeVar
 
 POM = Path(__file__).with_name("pom.xml")
 ROOT = POM.parents[2]
+GATEWATCH = (sys.executable, "-m", "gatewatch_services")
 CLUSTER_ID = "Z2F0ZXdhdGNoLWxvY2FsIQ"
 START_SECONDS = 180
 

@@ -1,7 +1,6 @@
 """The four services as processes on this machine, and what they have stored and counted."""
 
 import sqlite3
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -15,9 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from gatewatch.settings.stream import StreamSettings
 from gatewatch.site import load_site
 from gatewatch_services.alerts.store import DATABASE_FILE, station_folder
-from infra.local.servers import Process, free_port
-
-GATEWATCH = (sys.executable, "-m", "gatewatch_services")
+from infra.local.servers import GATEWATCH, Process, free_port
 
 _HTTP = httpx.Client(trust_env=False, timeout=30)
 

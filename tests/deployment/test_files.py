@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -33,6 +34,14 @@ def manifests():
 def test_the_tool_accepts_its_file(command):
     result = subprocess.run(command.split(), cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_make_stack_needs_no_development_package(tmp_path):
+    """With -S nothing installed can be imported, and with no PATH it stops before it starts a server."""
+    launch = "import infra.local.servers as s; s.ROOT = s.Path(s.sys.argv[1]); s.listening = lambda _: False"
+    command = [sys.executable, "-S", "-c", f"{launch}; import infra.local.__main__", tmp_path]
+    result = subprocess.run(command, cwd=ROOT, env={"PATH": ""}, capture_output=True, text=True)
+    assert "redis-server is not installed" in result.stderr
 
 
 def test_every_container_is_checked_unprivileged_and_on_loopback():

@@ -5,8 +5,7 @@ import json
 import yaml
 
 from gatewatch.messages import Topic
-from infra.local.servers import ROOT, Process, wait_for
-from infra.local.system import GATEWATCH
+from infra.local.servers import GATEWATCH, ROOT, Process, wait_for
 from infra.local.topics import read_topic
 
 DEMO = yaml.safe_load((ROOT / "infra" / "station" / "site.yaml").read_text())
