@@ -7,6 +7,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
@@ -54,6 +55,9 @@ log = structlog.get_logger(__name__)
 
 def run_inference(settings: StreamSettings, life: Service) -> None:
     """Until `life` is told to stop."""
+    # Said before any wait for Kafka. Ray itself must not be imported until its environment is set.
+    if not find_spec("ray"):
+        raise ModuleNotFoundError(name="ray")
     plan, store = load_plan(settings.inference), RedisClipStore(settings)
     with KafkaBus(settings, life.stopping) as bus, _ray(settings.inference, len(plan.stages)):
         from gatewatch_services.inference.application import asking, deploy

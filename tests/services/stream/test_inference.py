@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shutil
+import sys
 import threading
 import time
 from dataclasses import replace
@@ -17,6 +18,7 @@ from gatewatch.models.cascade import Cascade, Plan, Stage
 from gatewatch_services.bus import MemoryBus
 from gatewatch_services.clip_store import MemoryClipStore
 from gatewatch_services.inference.judge import BusyError, Judge, UnavailableError
+from gatewatch_services.inference.local import run_inference
 from gatewatch_services.inference.reader import Reader
 from gatewatch_services.inference.service import MAX_IN_HAND, POLL_LIMIT, Inference
 from gatewatch_services.runtime import Service
@@ -149,3 +151,10 @@ def test_a_half_copied_bundle_leaves_the_old_model_in_place(seen, tmp_path):
         reader.refresh()
         reader.check()
         assert reader.read([seen[0].clip])[0].model == name
+
+
+def test_a_missing_ray_is_named_before_anything_else_is_needed(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(ModuleNotFoundError) as missing:
+        run_inference(None, Service())
+    assert missing.value.name == "ray"
