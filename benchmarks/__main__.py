@@ -1,6 +1,9 @@
 """`make bench`: each target beside what this machine does. The last line is the figures as JSON."""
 
 import json
+import os
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -72,12 +75,17 @@ def measure_streams() -> tuple[dict[str, float], dict[str, Cost]]:
     return figures, costs
 
 
+def measure_models() -> dict[str, float]:
+    """On one thread, as in a replica. Otherwise NumPy's idle threads spin, and their time is counted."""
+    command, env = [sys.executable, "-m", "benchmarks.models"], os.environ | {"OMP_NUM_THREADS": "1"}
+    figures: dict[str, float] = json.loads(subprocess.check_output(command, env=env).splitlines()[-1])
+    return figures
+
+
 def main() -> None:
     figures, costs = measure_streams()
     step("the models")
-    from benchmarks.models import model_speedups
-
-    figures = {key: round(value, 3) for key, value in (figures | model_speedups()).items()}
+    figures = {key: round(value, 3) for key, value in (figures | measure_models()).items()}
 
     targets = Table("Measure", "Measured", "Target")
     for key, (measure, target) in TARGETS.items():

@@ -1,7 +1,8 @@
 """DenseNet-40 and paper-size FUSION as Gatewatch serves them, against eager fp32 torch.
 
 Both sides go from clip to label through the same encoder, on one thread, and are timed in CPU seconds.
-The weights are random, which makes no difference to the time. Run `python -m benchmarks.models`.
+The weights are random, which makes no difference to the time.
+Run `OMP_NUM_THREADS=1 python -m benchmarks.models`.
 """
 
 import json

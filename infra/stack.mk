@@ -14,6 +14,7 @@ bench: dev kafka
 bench-breadth: dev
 	$(BIN)/python -m benchmarks.analyze
 	$(BIN)/python -m benchmarks.readers
+	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.alert_store
 
 scale: dev kafka
