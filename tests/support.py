@@ -6,7 +6,7 @@ from gatewatch_services.cli import app
 from infra.local.servers import wait_for
 
 
-def eventually(condition, seconds=90):
+def eventually(condition, seconds=60):
     return wait_for(condition, "a condition", seconds)
 
 

@@ -81,6 +81,7 @@ def test_recordings_with_no_site_train_a_model_that_no_gate_will_use(tmp_path):
             gatewatch("train", recipe, *options)
     anywhere = ["--set", "encoding.skeleton.at_gate=false"]
     gatewatch("train", "densenet", *options, *anywhere, "--set", "network.depth=7")
+    gatewatch("train", "swift", *options, *anywhere, "--out", tmp_path / "swift")
 
     with pytest.raises(InputError, match="no gate in them"):
         Cascade.load(str(tmp_path / "model"))

@@ -89,7 +89,7 @@ def test_someone_caught_in_the_swing_is_spared_and_the_next_person_is_judged(sta
     assert (caught.alert, following.passage.camera_fault) == (None, None)
 
 
-def test_hardly_any_real_fraud_looks_like_a_jolt():
+def test_hardly_any_simulated_fraud_looks_like_a_jolt():
     frauds = [example.clip for example in gate_examples(800, seed=0) if example.label != "normal"]
     assert np.mean([bool(jolt_fault(clip)) for clip in frauds]) < 0.01
 

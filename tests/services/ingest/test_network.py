@@ -128,8 +128,11 @@ def test_a_new_connection_takes_over_from_the_old(ingest):
 
 
 def test_with_a_certificate_it_speaks_tls(tmp_path, certificate):
+    # Apart from its key, so that the `key` setting is needed.
+    public = tmp_path / "public.pem"
+    public.write_text("".join(certificate.read_text().partition("-----BEGIN CERTIFICATE")[1:]))
     with (
-        listening(tmp_path, "wss", certificate=str(certificate), key=str(certificate)) as ingest,
+        listening(tmp_path, "wss", certificate=str(public), key=str(certificate)) as ingest,
         ingest.dial(ssl=ssl.create_default_context(cafile=certificate)) as socket,
     ):
         socket.send(frame())
